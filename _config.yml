@@ -1,0 +1,34 @@
+title: Cumulative Robustness
+author: The cumrob developers
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", "tests", "cumrob"]  # else .venv is searched for notebooks
+execute:
+  execute_notebooks: inline  # {eval} needs a running kernel
+  timeout: 300
+  stderr_output: error
+parse:
+  myst_enable_extensions: [amsmath, dollarmath, colon_fence]
+bibtex_bibfiles: [book/references.bib]
+latex:
+  latex_engine: xelatex
+  use_jupyterbook_latex: false
+  latex_documents:
+    targetname: cumrob.tex
+sphinx:
+  extra_extensions:
+    - sphinx-mathjax-offline
+    - sphinx_proof
+    - sphinx_exercise
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+  config:
+    bibtex_reference_style: author_year
+    nb_eval_name_regex: ".+"
+    nb_execution_raise_on_error: true
+    nb_render_markdown_format: myst
+    # A Table's Markdown gets a number and reaches the PDF. Its HTML is for JupyterLab.
+    nb_mime_priority_overrides: [[html, text/markdown, 5], [latex, text/markdown, 5]]
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    autodoc_typehints: none
