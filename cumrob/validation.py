@@ -3,6 +3,7 @@
 import datetime
 import math
 import numbers
+import operator
 from decimal import Decimal
 from typing import Any
 
@@ -93,6 +94,22 @@ def as_vector(values: Any, name: str) -> Array:
     return array
 
 
+def as_observations(x: Any, axis: int) -> Array:
+    """The data with observations along the first axis, and no second axis for one data set."""
+    array = as_real(x, "x")
+    if array.ndim > 2:
+        raise ValueError(f"x has {array.ndim} dimensions. Give one, or two for many data sets.")
+    if not -array.ndim <= operator.index(axis) < array.ndim:
+        raise ValueError(f"axis is {axis}, but x has shape {array.shape}.")
+    array = array.T if axis % array.ndim else array
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def as_given(array: Array, axis: int) -> Array:
+    """Undo the transposition of ``as_observations``, so that positions are the user's."""
+    return array.T if axis % 2 else array
+
+
 def as_number(value: Any, name: str) -> float:
     """One finite real number."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
@@ -114,3 +131,30 @@ def as_positive(value: Any, name: str, limits: tuple[float, float] = (0, math.in
             f"{name} is {number:g}, outside the limits {limits[0]:g} to {limits[1]:g}."
         )
     return number
+
+
+def as_inputs(vary: Any) -> set[str]:
+    """The names of the inputs that may move."""
+    names = set(vary) if np.iterable(vary) and not isinstance(vary, str) else {vary}
+    if not names or not names <= {"prior", "model", "data"}:
+        raise ValueError(f'vary must name some of "prior", "model" and "data", not {vary!r}.')
+    return names
+
+
+def require_movable_model(vary: set[str]) -> None:
+    """For a prior that depends on a model index."""
+    if "model" in vary and "prior" not in vary:
+        raise ValueError(
+            'vary has "model" without "prior", but this prior moves with the model\'s index, '
+            'so the model cannot move alone. Add "prior".'
+        )
+
+
+def require_spread(n: int, squares: Any) -> None:
+    """The data distance divides by the sum of squares, so that must be positive."""
+    remedy = 'The data distance is then undefined, but vary=("prior", "model") works.'
+    if n == 1:
+        raise ValueError(f"x has one observation in each data set (check axis). {remedy}")
+    if not (squares > 0).all():
+        where = f" in data set {np.argmin(squares)}" if np.ndim(squares) else ""
+        raise ValueError(f"The observations in x are all equal{where}. {remedy}")

@@ -1,0 +1,1 @@
+"""Scale models with conjugate priors, where everything has a closed form."""

@@ -1,0 +1,81 @@
+"""The one law behind every conjugate model, prior and posterior."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+from cumrob.conjugate.special import (
+    digamma_remainder,
+    exp_remainder,
+    log_moment,
+    stirling_remainder,
+    trigamma_remainder,
+)
+from cumrob.validation import Array
+
+
+class _GenGamma(type(stats.gengamma)):  # type: ignore[misc]
+    """SciPy's gengamma, which by itself gives numbers for moments that do not exist."""
+
+    def _munp(self, n: int, a: Array, c: Array) -> Array:
+        return np.where(a + n / c > 0, special.poch(a, n / c), np.inf)
+
+
+_gengamma = _GenGamma(a=0.0, name="gengamma")
+
+
+class Law(NamedTuple):
+    """Stacy's generalized gamma: log X = log_centre + log(G/shape)/power, with G standard gamma.
+
+    Models have a positive power, and priors and posteriors a negative one. Small changes are
+    written in the logarithms of the centre, the spread 1/(|power| √shape), and |power|.
+    """
+
+    shape: float
+    log_centre: Any  # An array, for the posteriors of many data sets.
+    power: float
+
+    @property
+    def log_scale(self) -> Any:
+        return self.log_centre - math.log(self.shape) / self.power
+
+    @property
+    def dist(self) -> Any:
+        return _gengamma(self.shape, self.power, scale=np.exp(self.log_scale))
+
+    def information_factor(self) -> Array:
+        """The triangular F for which FᵀF is the Fisher information.
+
+        Its rows are the coordinates of the score along G, the part of log G that G does not
+        explain, and what is left of G log G. Unlike FᵀF it stays accurate at large shapes.
+        """
+        a, h = self.shape, trigamma_remainder(self.shape)
+        root_a, root_t = math.sqrt(a), math.sqrt(h + 0.5)
+        return np.array(
+            [
+                [root_a * self.power, 0.0, (a * digamma_remainder(a) - 1) / root_a],
+                [0.0, -2 * root_t, -2 * h / root_t],
+                [0.0, 0.0, math.sqrt(2 * h / (h + 0.5) + (h - 0.5) / a)],
+            ]
+        )
+
+    def log_factor(self) -> Array:
+        """The coordinates of log X, less its mean, along the same three functions."""
+        root_t = math.sqrt(trigamma_remainder(self.shape) + 0.5)
+        return np.array([1 / math.sqrt(self.shape), root_t / self.shape, 0.0]) / self.power
+
+    def relative_entropy(self, other: "Law") -> float:
+        """D(self ‖ other), arranged so that no large terms cancel."""
+        if self == other:
+            return 0.0
+        a, b, r = self.shape, other.shape, other.power / self.power
+        gap, moment = digamma_remainder(a), log_moment(a, r)
+        shift = other.power * (self.log_centre - other.log_centre)
+        constants = (
+            math.log(a / b) / 2 - math.log(r) + stirling_remainder(b) - stirling_remainder(a)
+        )
+        return max(
+            0.0, constants - a * gap + b * (exp_remainder(shift + moment) + moment + r * gap)
+        )

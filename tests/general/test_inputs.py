@@ -1,0 +1,69 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import cumrob as cr
+
+PRIOR = cr.Prior(stats.lognorm, s=1, scale=2)
+MODEL = cr.Model(lambda theta, scale: stats.norm(theta, scale), scale=1)
+
+
+@pytest.mark.parametrize(
+    ("prior", "model", "message"),
+    [
+        (
+            cr.Prior(stats.uniform, loc=0, scale=9),
+            MODEL,
+            "support of the prior of 'theta' moves with 'loc'",
+        ),
+        (PRIOR, cr.Model(lambda theta, loc: stats.expon(loc, theta), loc=0), "moves with 'loc'"),
+        (PRIOR, cr.Model(lambda theta: stats.uniform(0, theta)), "moves with the data"),
+        (
+            PRIOR,
+            cr.Model(lambda theta, s, t: stats.norm(theta, s * t), s=1, t=2),
+            r"\['s', 't'\] do the same",
+        ),
+        (cr.Prior(lambda m, n: stats.norm(m + n), m=0, n=3), MODEL, "do the same"),
+        (
+            PRIOR,
+            cr.Model(lambda theta, idle: stats.norm(theta), idle=1),
+            "'idle' of the model has no effect",
+        ),
+        (PRIOR, cr.Model(lambda a, b: stats.norm(a, b)), "'b' has no prior"),
+        ({"mu": PRIOR}, MODEL, "prior for 'mu'"),
+        (cr.Prior(lambda tau: stats.norm(0, tau)), MODEL, "no value for 'tau'"),
+        (PRIOR, cr.Model(stats.norm, scale=1), "no parameter"),
+        (PRIOR, cr.Model(lambda theta: stats.expon(1, theta)), "1 impossible value, at position 0"),
+        (PRIOR, cr.Model(lambda theta: stats.norm(math.log(theta))), "NumPy's functions"),
+        (
+            PRIOR,
+            cr.Model(lambda theta: stats.norm(theta * np.arange(7))),
+            "each of the 3 observations",
+        ),
+        (PRIOR, cr.Model(lambda theta: theta), "frozen"),
+        (PRIOR, cr.Model(MODEL.function, scale=-1), "out of its range"),
+        (cr.Prior(stats.norm, scale=-1), MODEL, "out of range"),
+        (cr.Prior(stats.poisson, mu=2), MODEL, "continuous"),
+        (stats.norm(), MODEL, "must be a Prior"),
+        (PRIOR, cr.Gamma(2), r"model\.prior"),
+    ],
+)
+def test_inputs_that_cannot_work_are_explained(prior, model, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        cr.cumulative_robustness(prior, model, [0.5, 1.5, 2.0])
+
+
+def test_a_support_may_depend_on_what_does_not_move():
+    # Under a Pareto(b, 1) prior, uniform data give Pareto(b + n, max x), and the score is -log θ.
+    prior, model = cr.Prior(stats.pareto, b=2), cr.Model(lambda theta: stats.uniform(0, theta))
+    result = cr.cumulative_robustness(prior, model, [0.5, 1.5, 2.2], vary="prior")
+    assert result.k == pytest.approx((2 / 5) ** 2, rel=1e-6)
+
+
+def test_equal_keywords_in_two_places_are_unrelated():
+    renamed = cr.Model(lambda theta, sigma: stats.norm(theta, sigma), sigma=1)
+    first, second = (cr.cumulative_robustness(PRIOR, m, [0.5, 1.5, 2.0]) for m in (MODEL, renamed))
+    assert first.k == second.k
+    assert first.direction.prior["scale"] != first.direction.model["scale"]

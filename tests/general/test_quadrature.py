@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+from cases import as_general, reference
+from pytest import approx
+from scipy import linalg, special, stats
+
+import cumrob as cr
+
+NORMAL = cr.Model(lambda theta: stats.norm(theta, 1))
+
+
+def assert_matches_closed_form(prior, model, x, **options):
+    exact = cr.cumulative_robustness(prior, model, x, **options)
+    found = cr.cumulative_robustness(*as_general(prior, model), x, **options)
+    assert found.k == approx(exact.k, rel=1e-5)
+    assert found.shares == approx(exact.shares, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("n", "unit"), [(5, 1e-6), (5, 1), (200, 1e6), (10_000, 1e-6), (10_000, 1e6)]
+)
+def test_the_conjugate_families(model, n, unit):
+    x = model.dist(unit).rvs(n, random_state=n)
+    assert_matches_closed_form(model.prior(mean=1.4 * unit, sd=0.7 * unit), model, x)
+
+
+@pytest.mark.parametrize("vary", ["prior", "data", ("prior", "model")])
+def test_vary(prior, model, x, vary):
+    assert_matches_closed_form(prior, model, x, vary=vary)
+
+
+@pytest.mark.parametrize(("mean", "sd"), [(1e-3, 1e-4), (300, 10), (1, 100), (1, 0.003)])
+def test_a_prior_that_is_far_off_vague_or_tight(model, x, mean, sd):
+    assert_matches_closed_form(model.prior(mean=mean, sd=sd), model, x)
+
+
+@pytest.mark.parametrize(
+    "model", [cr.Gamma(0.1), cr.Gamma(300), cr.Weibull(0.6), cr.Weibull(12)], ids=str
+)
+def test_extreme_indices_whose_data_crowd_the_edge(model):
+    assert_matches_closed_form(
+        model.prior(mean=1, sd=0.5), model, model.dist(1).rvs(500, random_state=0)
+    )
+
+
+def test_the_reference_cases():
+    def weibull(theta, shape):
+        return stats.weibull_min(shape, scale=theta / special.gamma(1 + 1 / shape))
+
+    student = cr.Model(lambda theta, df, scale: stats.t(df, theta, scale), df=4, scale=1)
+    inputs = [
+        (cr.Prior(stats.lognorm, s=0.8, scale=1.5), cr.Model(weibull, shape=1.5)),
+        (cr.Prior(stats.norm, loc=0, scale=2), student),
+    ]
+    for (prior, model), case in zip(inputs, reference("general").values(), strict=False):
+        result = cr.cumulative_robustness(prior, model, case["x"])
+        assert result.k == approx(case["k"], rel=1e-5)
+        assert result.shares == approx(case["shares"], abs=1e-5)
+
+
+@pytest.mark.parametrize("centre", [0, 1e6])
+def test_a_narrow_posterior_far_in_the_tail(centre):
+    x = centre + np.array([-1e-3, 0, 2e-3])
+    model = cr.Model(lambda theta: stats.norm(theta, 1e-3))
+    result = cr.cumulative_robustness(cr.Prior(lambda: stats.norm(0, 1e4)), model, x)
+    assert result.k == approx(np.sum((x - x.mean()) ** 2) / 2e-6, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("law", "model", "x", "grid"),
+    [
+        (stats.uniform(0, 1), NORMAL, [8.0, 9.5, 10.0], (0, 1)),
+        (stats.halfnorm(0, 2), NORMAL, [-8.0, -9.5, -10.0], (0, 2)),
+        (stats.weibull_max(1), NORMAL, [3.0, 4.0], (-8, 0)),
+        (
+            stats.norm(0, 30),
+            cr.Model(lambda theta: stats.cauchy(theta, 0.1)),
+            [-20, -19.9, 20, 20.1],
+            (-40, 40),
+        ),
+        (
+            stats.norm(0, 9),
+            cr.Model(lambda theta: stats.norm(theta**2, 0.3)),
+            [24.8, 25.3],
+            (-6, 6),
+        ),
+    ],
+    ids=["both bounds", "lower bound", "upper bound", "two peaks", "two peaks away from the data"],
+)
+def test_hard_posteriors_against_a_fine_grid(law, model, x, grid):
+    edges, x = np.linspace(*grid, 200_001), np.array(x)
+    theta = (edges[:-1] + edges[1:]) / 2
+    each = model.dist(theta[:, None])
+    weights = special.softmax(law.logpdf(theta) + each.logpdf(x).sum(axis=1))
+    scores = (each.logpdf(x + 1e-6) - each.logpdf(x - 1e-6)) / 2e-6
+    k = linalg.eigvalsh(np.cov(scores.T, aweights=weights, bias=True))[-1] * np.var(x) * x.size / 2
+    result = cr.cumulative_robustness(cr.Prior(lambda: law), model, x)
+    assert result.k == approx(k, rel=1e-5)
+    assert result.posterior.mean["theta"] == approx(weights @ theta, abs=1e-5)
+
+
+def test_an_information_that_depends_on_the_parameter_is_averaged():
+    # A shift of a normal with sd θtᵢ has information 1/(θtᵢ)², and the score Σ (xᵢ - shift)/(θtᵢ)².
+    t, x = np.array([1.0, 2.0, 3.0]), np.array([0.5, -1.0, 2.5])
+    model = cr.Model(lambda theta, shift: stats.norm(shift, theta * t), shift=0)
+    prior = cr.Prior(lambda: stats.gengamma(3, -2))
+    precision = stats.gamma(3 + 1.5, scale=1 / (1 + np.sum((x / t) ** 2) / 2))
+    k = np.sum(x / t**2) ** 2 * precision.var() / (precision.mean() * np.mean(1 / t**2))
+    result = cr.cumulative_robustness(prior, model, x, vary="model")
+    assert result.k == approx(k, rel=1e-6)
+    assert result.perturbed(1e-3).input_distance == approx(1e-6, rel=1e-4)
+
+
+def test_a_discrete_model_lets_its_prior_move():
+    prior, model = cr.Prior(stats.gamma, a=3, scale=2), cr.Model(lambda rate: stats.poisson(rate))
+
+    def information(a, rate):
+        return np.array([[special.polygamma(1, a), -1 / rate], [-1 / rate, a / rate**2]])
+
+    k = linalg.eigvalsh(information(3 + 9, 0.5 + 3), information(3, 0.5))[-1]
+    assert cr.cumulative_robustness(prior, model, [2, 0, 7], vary="prior").k == approx(k, rel=1e-6)
+    with pytest.raises(ValueError, match="discrete"):
+        cr.cumulative_robustness(prior, model, [2, 0, 7])
+
+
+def test_a_step_has_the_exact_conjugate_distances(x):
+    model = cr.Gamma(2)
+    prior = model.prior(mean=1.3, sd=0.6)
+    result = cr.cumulative_robustness(*as_general(prior, model), x)
+    step = result.perturbed(0.2)
+    new_model = cr.Gamma(step.model.keywords["shape"])
+    new_prior = new_model.prior(
+        alpha1=step.prior.keywords["a"], alpha2=step.prior.keywords["scale"]
+    )
+    before = cr.cumulative_robustness(prior, model, x).posterior
+    after = cr.cumulative_robustness(new_prior, new_model, step.x).posterior
+    data = np.sum((step.x - x) ** 2) / (x.size * x.var())
+    assert step.input_distance == approx(
+        prior.relative_entropy(new_prior) + model.relative_entropy(new_model) + data
+    )
+    assert step.posterior_distance == approx(before.relative_entropy(after))
+    assert step.posterior.mean["theta"] == approx(after.mean)
+    assert after.mean > before.mean
+
+
+def test_it_says_so_when_it_cannot_converge():
+    with pytest.raises(ValueError, match="did not converge"):
+        spike = cr.Model(lambda theta: stats.norm(0, theta))
+        cr.cumulative_robustness(cr.Prior(stats.expon, scale=1), spike, [0, 0], vary="prior")
+    with pytest.raises(ValueError, match="did not converge"):
+        rough = cr.Model(lambda theta: stats.norm(np.sin(1e6 * theta), 1))
+        cr.cumulative_robustness(cr.Prior(stats.norm, loc=0), rough, [0.1, 0.5])

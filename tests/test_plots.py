@@ -1,0 +1,68 @@
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+from cases import as_general
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from pytest import approx
+from scipy import stats
+
+import cumrob as cr
+
+MODEL, X = cr.Weibull(2), cr.datasets.ball_bearings()
+PRIOR = MODEL.prior(interval=(40, 160))
+EXACT = cr.cumulative_robustness(PRIOR, MODEL, X)
+
+
+@pytest.fixture(params=["conjugate", "quadrature", "draws"])
+def result(request):
+    if request.param == "conjugate":
+        return EXACT
+    draws = (
+        {"theta": EXACT.posterior.dist.rvs(4000, random_state=0)}
+        if request.param == "draws"
+        else None
+    )
+    return cr.cumulative_robustness(*as_general(PRIOR, MODEL), X, draws=draws)
+
+
+def test_the_plots_show_the_result_and_leave_the_style_alone(result):
+    style, axes = dict(matplotlib.rcParams), Figure().subplots(3)
+    assert [
+        result.plot(kind, ax)
+        for kind, ax in zip(("shares", "data", "posterior"), axes, strict=True)
+    ] == list(axes)
+    assert [bar.get_width() for bar in axes[0].patches] == approx(result.shares)
+    assert axes[1].lines[-1].get_ydata() == approx(result.direction.data)
+    curves = {line.get_label(): line.get_data() for line in axes[2].lines}
+    grid, density = curves["posterior"]
+    assert density == approx(EXACT.posterior.dist.pdf(grid), abs=0.08 * density.max())
+    assert curves["prior"][1] == approx(PRIOR.dist.pdf(grid))
+    assert np.argmax(curves["posterior after"][1]) > np.argmax(density)
+    assert dict(matplotlib.rcParams) == style
+
+
+def test_options_take_effect_or_are_refused():
+    ax = EXACT.plot("posterior", epsilon=0)
+    assert ax.lines[1].get_ydata() == approx(ax.lines[3].get_ydata())
+    pyplot.close(ax.figure)
+    for options in {"kind": "pie"}, {"epsilon": 0.1}, {"kind": "posterior", "parameter": "mu"}:
+        with pytest.raises(ValueError, match=list(options)[-1]):
+            EXACT.plot(**options)
+
+
+def test_the_default_step_stays_in_the_support():
+    prior, model = (
+        cr.Prior(stats.lognorm, s=1, scale=1),
+        cr.Model(lambda rate: stats.expon(0, 1 / rate)),
+    )
+    ax = cr.cumulative_robustness(prior, model, [0, 0.5, 2]).plot("posterior", Figure().subplots())
+    assert "ε = -" in ax.get_title()
+
+
+def test_importing_the_library_does_not_import_matplotlib():
+    code = "import sys, cumrob; print('matplotlib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -1,0 +1,160 @@
+"""The input rules, at every entry point that takes data."""
+
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import as_general
+from pytest import approx
+from scipy import stats
+
+import cumrob as cr
+
+VALUES = [3, 1, 4, 1, 5, 9]
+MODEL = cr.Weibull(1.5)
+PRIOR = MODEL.prior(mean=4, sd=2)
+DRAWS = {
+    "theta": cr.cumulative_robustness(PRIOR, MODEL, VALUES).posterior.dist.rvs(500, random_state=0)
+}
+POSITIVE = {
+    "conjugate": lambda x, **o: cr.cumulative_robustness(PRIOR, MODEL, x, **o).k,
+    "quadrature": lambda x, **o: cr.cumulative_robustness(*as_general(PRIOR, MODEL), x, **o).k,
+    "draws": lambda x, **o: (
+        cr.cumulative_robustness(*as_general(PRIOR, MODEL), x, draws=DRAWS, **o).k
+    ),
+    "conflict": lambda x: cr.check_conflict(PRIOR, MODEL, x, rng=0, replications=999).model_pvalue,
+}
+ENTRIES = POSITIVE | {
+    "distance": lambda x: cr.prohorov_distance(x, [1.2, 3.3, 4.1]),
+    "certificate": lambda x: cr.prohorov_certificate([1.2, 3.3, 4.1], x).distance,
+    "weights": lambda x: cr.prohorov_distance(range(6), [1, 2], x),
+}
+everywhere = pytest.mark.parametrize("entry", ENTRIES.values(), ids=ENTRIES)
+
+
+@everywhere
+def test_every_container_gives_the_same_answer(entry):
+    clean = np.array(VALUES, float)
+    expected = entry(clean)
+    assert clean.tolist() == VALUES
+    forms = [
+        VALUES,
+        tuple(VALUES),
+        *(
+            clean.astype(kind)
+            for kind in ("int8", "uint64", "float16", "float32", "longdouble", ">f8", "O", "U")
+        ),
+        [Decimal(v) for v in VALUES],
+        np.broadcast_to(clean, 6),
+        np.repeat(clean, 2)[::2],
+        np.ma.array(clean),
+        clean[:, None],
+        pd.Series(VALUES, index=list("fedcba")),
+        pd.Series(VALUES, dtype="Int64"),
+        pd.Series(VALUES, dtype="category"),
+        pd.DataFrame({"x": VALUES}),
+    ]
+    assert [entry(form) for form in forms] == [expected] * len(forms)
+
+
+@everywhere
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        ([3, 1, np.nan, 1, np.nan, 9], "2 missing values, the first at position 2. Drop"),
+        ([3, None, 4, 1, 5, 9], "1 missing value, at position 1"),
+        ([3, pd.NA, 4, 1, 5, 9], "1 missing value, at position 1"),
+        (pd.Series([3, None, 4, 1, 5, 9], dtype="Int64"), "1 missing value, at position 1"),
+        (np.ma.masked_equal(VALUES, 1), "2 missing values, the first at position 1"),
+        ([3, 1, 4, np.inf, 5, 9], "1 infinite value, at position 3"),
+        ([3, 1, 4, -np.inf, 5, 9], "1 infinite value, at position 3"),
+        (np.array(VALUES, "datetime64[D]"), "dates. Convert"),
+        ([datetime.date(2020, 1, v) for v in VALUES], "dates. Convert"),
+        (pd.Series(pd.to_datetime(VALUES, utc=True)), "dates. Convert"),
+        (pd.to_timedelta(VALUES, "h"), "durations. Convert"),
+        ([datetime.timedelta(v) for v in VALUES], "durations. Convert"),
+        (np.array(VALUES) + 1j, "complex"),
+        (["3", "1", "4,5", "1", "5", "9"], "'4,5' at position 2"),
+        (stats.CensoredData(VALUES, right=[10]), "not supported"),
+        ("data.csv", "not str"),
+        ([], "empty"),
+        ([[1, 2], [3]], "unequal length"),
+    ],
+)
+def test_bad_values_are_explained(entry, x, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        entry(x)
+
+
+@pytest.mark.parametrize("entry", POSITIVE.values(), ids=POSITIVE)
+def test_negative_values_and_data_with_no_spread(entry):
+    with pytest.raises(
+        ValueError, match=r"2 (negative|impossible) values, the first at position 1"
+    ):
+        entry([3, -1, 4, -1, 5, 9])
+    with pytest.raises(ValueError, match="one observation"):
+        entry([4.0])
+    with pytest.raises(ValueError, match="all equal"):
+        entry([0.1] * 7)
+
+
+@pytest.mark.parametrize("x", [[4.0], [3.1] * 7])
+def test_data_with_no_spread_work_when_they_stay_still(x):
+    with pytest.raises(ValueError, match=r'vary=\("prior", "model"\) works'):
+        POSITIVE["conjugate"](x)
+    exact, found = (
+        POSITIVE[name](x, vary=("prior", "model")) for name in ("conjugate", "quadrature")
+    )
+    assert found == approx(exact, rel=1e-5)
+
+
+@pytest.mark.parametrize("entry", [cr.cumulative_robustness, cr.check_conflict])
+def test_arguments_that_do_not_belong_together(entry):
+    with pytest.raises(ValueError, match="prior has the power 1.5, but the model has 2"):
+        entry(PRIOR, cr.Weibull(2), VALUES)
+    with pytest.raises(TypeError, match="order of the arguments"):
+        entry(MODEL, PRIOR, VALUES)
+    with pytest.raises(ValueError, match="axis"):
+        entry(PRIOR, MODEL, VALUES, axis=1)
+    with pytest.raises(ValueError, match=r"position \(0, 2\)"):
+        entry(PRIOR, MODEL, [[1, 2, -3], [4, 5, 6]], axis=1)
+
+
+@pytest.mark.parametrize(
+    "options", [{"vary": "likelihood"}, {"vary": ()}, {"vary": None}, {"draws": DRAWS}]
+)
+def test_an_option_that_cannot_apply_is_refused(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        POSITIVE["conjugate"](VALUES, **options)
+
+
+@pytest.mark.parametrize("power", [0.7, 1, 1.5])
+@pytest.mark.parametrize(
+    "family", [cr.Gamma, cr.PowerGamma, cr.Weibull, lambda p: cr.GeneralizedGamma(2, p)]
+)
+def test_the_zero_in_the_coal_data_is_a_limit_or_is_named(family, power):
+    model, x = family(power), cr.datasets.coal_intervals()
+    prior, nearly = model.prior(mean=200, sd=100), np.maximum(x, 1e-40)
+    calls = {
+        lambda x: cr.cumulative_robustness(prior, model, x).k: prior.power >= 1,
+        lambda x: cr.cumulative_robustness(prior, model, x, vary=("prior", "model")).k: True,
+        lambda x: cr.check_conflict(prior, model, x, rng=0, replications=99).model_pvalue: family
+        is cr.PowerGamma,
+    }
+    for call, finite in calls.items():
+        if finite:
+            assert call(x) == approx(call(nearly), rel=1e-10)
+        else:
+            with pytest.raises(ValueError, match="1 zero, at position 79"):
+                call(x)
+
+
+def test_a_zero_in_a_general_model_needs_a_density():
+    model, x = cr.Gamma(1), cr.datasets.coal_intervals()
+    prior, options = model.prior(mean=200, sd=100), {"vary": ("prior", "data")}
+    found = cr.cumulative_robustness(*as_general(prior, model), x, **options)
+    assert found.k == approx(cr.cumulative_robustness(prior, model, x, **options).k, rel=1e-5)
+    with pytest.raises(ValueError, match="1 impossible value, at position 79"):
+        cr.cumulative_robustness(*as_general(prior, cr.Gamma(2)), x)
