@@ -3,6 +3,7 @@
 It works with factors F of the paper's matrices, A = FᵀF. Trailing axes run over data sets.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,16 +67,28 @@ def _square(vectors: Array) -> Any:
 def _top_singular_vector(matrix: Array) -> Array:
     """The unit vector that ``matrix`` stretches most, found from the smaller Gram matrix."""
     rows, columns = matrix.shape[:2]
-    if matrix.ndim == 2 and min(rows, columns) > 100:
+    if matrix.ndim == 3:
+        pieces = np.array_split(
+            matrix, matrix.shape[2] // 4096 + 1, axis=2
+        )  # To stay in the cache.
+        return np.hstack([_from_rows(piece, _top_eigenvectors) for piece in pieces])
+    if min(rows, columns) > 100:
         gram = LinearOperator((columns, columns), lambda v: matrix.T @ (matrix @ v), dtype=float)
         start = matrix[np.argmax(_square(matrix.T))]
         return eigsh(gram, k=1, v0=start, ncv=6, tol=1e-9)[1][:, 0]
-    if matrix.ndim == 2 and columns <= rows:
-        return np.linalg.eigh(matrix.T @ matrix)[1][:, -1]
-    gram = np.einsum("ik...,jk...->ij...", matrix, matrix)
-    left = np.linalg.eigh(gram)[1][:, -1] if gram.ndim == 2 else _top_eigenvectors(gram)
+    if columns <= rows:
+        return _top_eigenvector(matrix.T @ matrix)
+    return _from_rows(matrix, _top_eigenvector)
+
+
+def _from_rows(matrix: Array, top: Callable[[Array], Array]) -> Array:
+    left = top(np.einsum("ik...,jk...->ij...", matrix, matrix))
     right = np.einsum("ij...,i...->j...", matrix, left)
     return right / np.sqrt(_square(right))
+
+
+def _top_eigenvector(gram: Array) -> Array:
+    return np.linalg.eigh(gram.T)[1][..., -1].T
 
 
 def _top_eigenvectors(grams: Array) -> Array:
@@ -88,5 +101,5 @@ def _top_eigenvectors(grams: Array) -> Array:
     row = np.argmax(np.diagonal(power), axis=-1)
     vectors = np.take_along_axis(power, row[None, None], axis=0)[0]
     unsettled = np.einsum("ijm,ijm->m", power, power) < 1 - 1e-13
-    vectors[:, unsettled] = np.linalg.eigh(grams[..., unsettled].T)[1][..., -1].T
+    vectors[:, unsettled] = _top_eigenvector(grams[..., unsettled])
     return vectors

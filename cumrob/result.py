@@ -120,7 +120,7 @@ class Robustness:
         return self._problem.direction(self._solution)
 
     def perturbed(self, epsilon: float) -> Perturbation:
-        """Step ``epsilon``, of either sign, along ``direction``, and return a :class:`Perturbation`.
+        """Step ``epsilon``, of either sign, along ``direction``, giving a :class:`Perturbation`.
 
         It refuses a step that takes an input out of its range, or that the draws cannot support.
         """

@@ -105,7 +105,7 @@ def as_observations(x: Any, axis: int) -> Array:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
-def as_given(array: Array, axis: int) -> Array:
+def as_given(array: NDArray[Any], axis: int) -> NDArray[Any]:
     """Undo the transposition of ``as_observations``, so that positions are the user's."""
     return array.T if axis % 2 else array
 

@@ -112,7 +112,7 @@ def test_data_with_no_spread_work_when_they_stay_still(x):
 
 @pytest.mark.parametrize("entry", [cr.cumulative_robustness, cr.check_conflict])
 def test_arguments_that_do_not_belong_together(entry):
-    with pytest.raises(ValueError, match="prior has the power 1.5, but the model has 2"):
+    with pytest.raises(ValueError, match=r"prior has the power 1\.5, but the model has 2"):
         entry(PRIOR, cr.Weibull(2), VALUES)
     with pytest.raises(TypeError, match="order of the arguments"):
         entry(MODEL, PRIOR, VALUES)

@@ -48,8 +48,8 @@ class ConflictCheck:
         caution = "A check that finds no conflict does not show that the input is right."
         if np.ndim(prior):
             return (
-                f"Of {prior.size} data sets, {prior.sum()} conflict with the prior and {model.sum()} "
-                f"with the model,\nat the {LEVEL:.0%} level.\n{caution}"
+                f"Of {prior.size} data sets, {prior.sum()} conflict with the prior and "
+                f"{model.sum()} with the model,\nat the {LEVEL:.0%} level.\n{caution}"
             )
         side = "smaller" if self.prior_is_high else "larger"
         least = 2 / (self.replications + 1)
@@ -168,7 +168,7 @@ def _simulate(n: int, a: float, replications: int, rng: np.random.Generator) -> 
 
 
 def _simulated_pvalue(observed: Array, simulated: Array) -> Any:
-    """Twice the smaller tail of one score, or the upper tail of two scores' Mahalanobis distance."""
+    """Twice the smaller tail of one score, or the upper tail of two scores' distance."""
     count, indices = simulated.shape
     if indices == 2:
         centre = simulated.mean(axis=0)

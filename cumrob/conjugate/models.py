@@ -41,7 +41,7 @@ class ScaleModel:
 
     @cached_property
     def tangents(self) -> Array:
-        """How the logarithms of the law's centre, shape and power move with those of the indices."""
+        """How the law's log centre, log shape and log power move with each log index."""
         a, r = self.law.shape, 1 / self.law.power
         shape, power = np.array(list(self.exponents.values()), dtype=float).T
         # The centre moves so as to hold the mean at θ.

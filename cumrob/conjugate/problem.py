@@ -144,7 +144,7 @@ class ConjugateProblem:
             distance = self.prior.relative_entropy(prior) + self.model.relative_entropy(model)
             moved = self.posterior.relative_entropy(posterior)
             if "data" in self.vary:
-                distance += math.fsum((change / self.sums.unit) ** 2) / float(self.sums.squares)
+                distance += float(np.sum((change / self.sums.unit) ** 2) / self.sums.squares)
             if not math.isfinite(distance + moved):
                 raise OverflowError("A distance is beyond a float.")
         except (ArithmeticError, ValueError) as error:

@@ -1,5 +1,6 @@
 """The few sums through which a conjugate posterior sees the data, taken a block at a time."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,15 +37,18 @@ def take_sums(x: Array, power: float, axis: int) -> Sums:
             inverse, peak = 1 / unit[these], top[these] / unit[these]
             for i in range(0, n, height):
                 y = x[i : i + height, these] * inverse
-                least = y.min()
-                if least < 0:
-                    _explain(as_given(x, axis))
-                totals[:, these] += _block_sums(y, power, peak, has_zero=least == 0)
+                block = _block_sums(y, power, peak)
+                if not math.isfinite(block[1].sum()):  # Only a zero or a negative value does this.
+                    y = x[i : i + height, these] * inverse
+                    if y.min() < 0:
+                        _explain(as_given(x, axis))
+                    block = _block_sums(y, power, peak, has_zero=True)
+                totals[:, these] += block
     powers, power_logs, slopes, gaps, squares = totals
     return Sums(unit, powers, power_logs, slopes, squares - gaps**2 / n)
 
 
-def _block_sums(y: Array, power: float, peak: Any, has_zero: bool) -> tuple[Any, ...]:
+def _block_sums(y: Array, power: float, peak: Any, has_zero: bool = False) -> tuple[Any, ...]:
     logs = np.log(y)
     slopes = logs * (power - 1)
     np.exp(slopes, out=slopes)
@@ -61,7 +65,9 @@ def _sum(a: Array) -> Any:
 
 
 def _dot(a: Array, b: Array) -> Any:
-    # Not BLAS, whose threads stall when the machine is busy.
+    # BLAS is fastest, but only in pieces too short for its threads, which stall on a busy machine.
+    if a.shape == (BLOCK,):
+        return np.vecdot(a.reshape(4, -1), b.reshape(4, -1)).sum()
     return np.einsum("i...,i...->...", a, b)
 
 

@@ -46,7 +46,7 @@ class ModelDistance:
 
         weights = posterior.weights
         if (np.ptp(local, axis=0) < tolerance).all():
-            self.rows = np.argmax(weights)[None]
+            self.rows = np.argmax(weights, keepdims=True)
             self.local = local.mean(axis=0, keepdims=True)
         else:
             most = max(32, _PAIRS // nodes[0].shape[-1])

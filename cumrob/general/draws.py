@@ -59,11 +59,23 @@ def error_of_mean(series: Array) -> Any:
     return np.sqrt(np.maximum(variance, covariance[..., 0] / 4) / (chains * length))
 
 
+def error_of_skewed_mean(series: Array) -> float:
+    """The same, widened because in a skewed series a low mean comes with a low error.
+
+    From N effective draws of skewness γ, the t statistic has variance 1 + (2 + 7γ²/4)/N.
+    """
+    error, sd = error_of_mean(series), series.std()
+    if sd == 0:
+        return 0.0
+    z = (series - series.mean()) / sd
+    return float(error * np.sqrt(1 + (2 + 1.75 * np.mean(z * z * z) ** 2) * (error / sd) ** 2))
+
+
 def require_stationary(chains: Points, joint: Joint) -> None:
     """Refuse draws that one Metropolis step would carry away.
 
     From the true posterior, each move is as likely as its reverse. So there is no net flow up or
-    down a parameter, in or out from its median, or up or down the density. These flows are
+    down any axis, in or out from the median, or up or down the density. These flows are
     bounded, which keeps the test sharp even for draws that are wildly wrong.
     """
     every = np.array(list(chains.values()))
@@ -78,6 +90,9 @@ def require_stationary(chains: Points, joint: Joint) -> None:
     if not np.isfinite(before).all():
         joint.explain({n: v[: before.size] for n, v in points.items()}, everywhere=False)
         raise ValueError("Some draws have no density under this prior and model.")
+    # Along the draws' principal axes a flow is not masked by their correlations.
+    axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(pool)))[1].T / pool.std(axis=1)
+    start, end = np.tensordot(axes, start, 1), np.tensordot(axes, end, 1)
     median = np.median(start, axis=(1, 2), keepdims=True)
     moves = np.concatenate([end - start, abs(end - median) - abs(start - median), [after - before]])
     flows = np.sign(moves) * np.exp(np.minimum(after - before, 0))

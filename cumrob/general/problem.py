@@ -40,11 +40,9 @@ class GeneralProblem:
         self.x = as_vector(as_observations(x, axis), "x").copy()
         self.joint = joint = Joint(priors, model, self.x)
         # Each coordinate is (parameter, keyword), with None for the model.
-        owners = {
-            **(priors if "prior" in vary else {}),
-            **({None: model} if "model" in vary else {}),
-        }
-        self.keys = [(owner, name) for owner, each in owners.items() for name in each.keywords]
+        owners: list[tuple[str | None, Any]] = [*priors.items()] if "prior" in vary else []
+        owners += [(None, model)] if "model" in vary else []
+        self.keys = [(owner, name) for owner, each in owners for name in each.keywords]
         if not self.keys and "data" not in vary:
             raise ValueError("Nothing can move: the inputs named in vary have no keywords.")
 
@@ -110,11 +108,11 @@ class GeneralProblem:
             raise ValueError("The prior or the model cannot be differentiated at some points.")
         scores -= means
         scores *= np.sqrt(weights)[:, None]
-        faint = scores[weights < 1e-20]
-        if faint.size and np.any(
-            np.sum(faint**2, 0) > 1e-6 * np.einsum("pj,pj->j", scores, scores)
-        ):
-            raise not_converged("the posterior's far tail dominates k, which may be infinite")
+        if (faint := scores[weights < 1e-20]).size:
+            # Each keyword has units of its own, but the data's columns belong together.
+            tail, whole = (np.einsum("pj,pj->j", s, s) for s in (faint, scores))
+            if np.any(tail[:d] > 1e-6 * whole[:d]) or tail[d:].sum() > 1e-6 * whole[d:].sum():
+                raise not_converged("the posterior's far tail dominates k, which may be infinite")
 
         first = self.posterior.points[self.model.arguments[0]]
         target = np.sqrt(weights) * (first - np.sum(weights * first))
@@ -166,12 +164,13 @@ class GeneralProblem:
         if not np.isfinite(scaled).all():
             raise ValueError("The Fisher information of the prior or the model is not finite.")
         values, vectors = np.linalg.eigh(scaled.sum(axis=0))
-        if np.any(values < 1e-7):
+        if np.any(values < (1e-9 if self.precise else 1e-7)):
             names = [
                 name for (_, name), v in zip(self.keys, vectors[:, 0], strict=True) if abs(v) > 0.05
             ]
             raise ValueError(
-                f"The keywords {names} do the same thing. Fix one inside the function."
+                f"The keywords {names} do the same thing, or too nearly so to tell apart. "
+                "Fix one inside the function, or reparametrize."
             )
         values, vectors = np.linalg.eigh(scaled)
         return list(np.sqrt(np.maximum(values, 0))[..., None] * vectors.mT * sizes)
@@ -191,7 +190,7 @@ class GeneralProblem:
                 np.einsum("i,pij,j->p", change, distance.local - distance.information, change) / 2
             )
             influence[distance.rows] -= solution.k * distance.weights * spent
-        return float(mcmc.error_of_mean(influence.reshape(self.chains, -1)) * influence.size)
+        return mcmc.error_of_skewed_mean(influence.reshape(self.chains, -1) * influence.size)
 
     def direction(self, solution: Solution) -> Direction:
         changes = dict(zip(self.keys, solution.indices.tolist(), strict=True))
@@ -228,6 +227,8 @@ class GeneralProblem:
             distance += self.model_distance.exact(new)
         if "data" in self.vary:
             distance += float(np.sum((new.x - self.x) ** 2)) / self.squares
+        if not np.isfinite(distance):
+            raise ValueError(f"A step of {epsilon:g} is too large. The input distance is infinite.")
         return Perturbation(
             priors if named else priors[first], new.model, new.x, posterior, distance, moved
         )

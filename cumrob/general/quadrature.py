@@ -115,7 +115,7 @@ def _resolve_peaks(log_density: Function, grid: Array, logs: Array) -> tuple[Arr
 
 
 def _panels(log_density: Function, left: Array, right: Array) -> tuple[Array, Array, Array]:
-    """Gauss–Legendre nodes, weights and log densities, halving each panel until its mass settles."""
+    """Gauss–Legendre nodes, weights and log densities, halving panels until they settle."""
 
     def rule(left: Array, right: Array) -> tuple[Array, Array]:
         half = (right - left)[:, None] / 2

@@ -1,5 +1,6 @@
 """Derivatives of log densities by finite differences, and Fisher informations from them."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
@@ -15,7 +16,7 @@ STEP = 1e-5
 
 @cache
 def _tails(precise: bool) -> tuple[Array, Array]:
-    """Tail probabilities and weights: Gauss–Legendre on the normal score, each side of the median."""
+    """Tail probabilities and weights: Gauss–Legendre in the normal score, on each side."""
     count, reach = (32, 7.5) if precise else (12, 6.0)
     nodes, weights = leggauss(count)
     z = reach * (1 + nodes) / 2
@@ -47,8 +48,13 @@ class Family:
 
     def score(self, name: str, step: float, x: Array, logs: Array) -> Array:
         """The derivative of the log density at ``x``, where it is ``logs``, along one keyword."""
-        behind = self.shifted(name, -step).logpdf(x) if self.precise else logs
-        return (self.shifted(name, step).logpdf(x) - behind) / (step * (1 + self.precise))
+
+        def at(multiple: int) -> Array:
+            return self.shifted(name, multiple * step).logpdf(x)
+
+        if self.precise:
+            return (8 * (at(1) - at(-1)) - (at(2) - at(-2))) / (12 * step)
+        return (at(1) - logs) / step
 
     def nodes(self) -> tuple[Array, Array, Array]:
         """Points, weights and log densities for an expectation, along a new first axis."""
@@ -69,6 +75,14 @@ class Family:
     ) -> dict[str, float]:
         """For each keyword, a step that changes the log density slightly but measurably."""
         x, weights, logs = nodes
+        # A fourth difference over a few floats is all rounding error.
+        nearby = x + np.multiply.outer([-32, -16, 16, 32], np.spacing(x))
+        noise = np.einsum("i,i...", [1, -4, -4, 1], self.law.logpdf(nearby)) + 6 * logs
+        if np.mean(np.abs(noise) > 5e-9) > 0.25:
+            raise ValueError(
+                f"SciPy's density for {owner} loses too many digits at these values to be "
+                "differentiated. Use a form that keeps them, such as its normal limit."
+            )
         steps = {}
         for name in names:
             value = self.values[name]
@@ -80,7 +94,7 @@ class Family:
                 if not np.isnan(ends).any() and (ends[:2] != ends[2:]).any():
                     raise ValueError(
                         f"The support of {owner} moves with {name!r}, so the relative entropy is "
-                        f"infinite. Fix {name!r} inside the function, or leave that input out of vary."
+                        f"infinite. Fix {name!r} inside the function, or leave it out of vary."
                     )
                 size = np.sqrt(np.sum(weights * (law.logpdf(x) - logs) ** 2, axis=0).mean())
                 if STEP / 100 < size < STEP * 10:
@@ -88,10 +102,19 @@ class Family:
                 step *= min(max(STEP / (size + 1e-300), 1e-6), 1e3) if np.isfinite(size) else 1e-3
             else:
                 raise ValueError(
-                    f"The keyword {name!r} of {owner} has no effect that can be measured, or cannot "
-                    "move smoothly from its value. Fix it inside the function."
+                    f"The keyword {name!r} of {owner} has no effect that can be measured, or "
+                    "cannot move smoothly from its value. Fix it inside the function."
                 )
             steps[name] = float(step)
+        if self.precise and len(steps) > 1:
+            # What tells two nearly alike keywords apart is slight, so it needs a longer step.
+            information = self.information(steps, nodes).reshape(-1, len(steps), len(steps)).mean(0)
+            sizes = np.sqrt(np.diagonal(information))
+            least = np.linalg.eigvalsh(np.nan_to_num(information / np.outer(sizes, sizes)))[0]
+            steps = {
+                name: step * 2 ** int(-math.log2(max(least, 1e-6)) / 2)
+                for name, step in steps.items()
+            }
         return steps
 
     def information(self, steps: dict[str, float], nodes: tuple[Array, Array, Array]) -> Array:

@@ -60,7 +60,7 @@ def match(u: Atoms, v: Atoms, radius: float) -> Matching:
 
 
 def _mass_up_to(v: Atoms, x: Array, gap: float) -> Integers:
-    """For each x, the mass of the y with y - x ≤ gap. Rounding makes that differ from y ≤ x + gap."""
+    """For each x, the mass of the y with y - x ≤ gap, which in floats is not y ≤ x + gap."""
     y, mass = np.concatenate([[-np.inf], v.values, [np.inf]]), np.empty(x.size, np.int64)
     for start in range(0, x.size, _BLOCK):
         block = x[start : start + _BLOCK]

@@ -45,6 +45,7 @@ MODEL = cr.Model(lambda theta, scale: stats.norm(theta, scale), scale=1)
         (PRIOR, cr.Model(lambda theta: theta), "frozen"),
         (PRIOR, cr.Model(MODEL.function, scale=-1), "out of its range"),
         (cr.Prior(stats.norm, scale=-1), MODEL, "out of range"),
+        (cr.Prior(stats.gamma, a=1e7, scale=1e-7), MODEL, "too many digits"),
         (cr.Prior(stats.poisson, mu=2), MODEL, "continuous"),
         (stats.norm(), MODEL, "must be a Prior"),
         (PRIOR, cr.Gamma(2), r"model\.prior"),
