@@ -16,6 +16,8 @@ latex:
   latex_documents:
     targetname: cumrob.tex
 sphinx:
+  local_extensions:
+    bookext: .
   extra_extensions:
     - sphinx-mathjax-offline
     - sphinx_proof
@@ -32,3 +34,9 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     autodoc_typehints: none
+    nitpick_ignore: [["py:class", ndarray], ["py:class", scipy.sparse.coo_array]]
+    autodoc_member_order: bysource
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    latex_elements:
+      extraclassoptions: oneside

@@ -91,5 +91,7 @@ def _posterior(result: Robustness, ax: Axes, epsilon: float, step: Perturbation,
         ax.plot(grid, prior.pdf(grid), style, color=PRIOR, label="prior" + when)
         ax.plot(grid, density(grid), style, color=POSTERIOR, label="posterior" + when)
     ax.set_xlabel("θ" if name == "theta" else name, parse_math=False)
-    ax.set(ylabel="Density", ylim=(0, None), title=f"A step of ε = {epsilon:.2g}")
-    ax.legend()
+    ax.set(
+        ylabel="Density", ylim=(0, 1.25 * ax.get_ylim()[1]), title=f"A step of ε = {epsilon:.2g}"
+    )
+    ax.legend(loc="upper right", ncols=2, handlelength=1.6, columnspacing=1, borderaxespad=0)

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BUILD = .venv/bin/jupyter-book build . --all -W -n --keep-going
+
+.PHONY: book pdf test test-site test-install lint lab refresh benchmark
+
+book: .venv/extra-book
+	rm -rf _build/html _build/.doctrees
+	$(BUILD)
+
+pdf: .venv/extra-book
+	rm -rf _build/latex _build/.doctrees
+	$(BUILD) --builder pdflatex
+
+test: .venv/extra-test
+	.venv/bin/pytest --nbval -n 2 --dist loadscope
+
+test-site: book .venv/extra-test .venv/extra-dev
+	.venv/bin/pytest -m browser tests/test_site.py
+
+test-install: .venv/extra-test
+	.venv/bin/pytest -m install tests/test_packaging.py
+
+lint: .venv/extra-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+lab: .venv/extra-notebooks
+	.venv/bin/jupyter lab book
+
+refresh: .venv/extra-notebooks
+	.venv/bin/jupyter nbconvert --execute --inplace --coalesce-streams \
+		--ExecutePreprocessor.record_timing=False $(or $(NOTEBOOK),book/*.ipynb)
+
+benchmark: .venv/extra-benchmark
+	.venv/bin/python benchmarks/speed.py
+
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+
+# Each target installs only the extra of pyproject.toml that it needs.
+.venv/extra-%: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,33 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Cumulative robustness
+    numbered: 2
+    chapters:
+      - file: book/01_idea
+      - file: book/02_gamma
+      - file: book/03_power_gamma
+      - file: book/04_hyperparameters
+      - file: book/05_tables
+  - caption: Close priors, distant posteriors
+    numbered: 2
+    chapters:
+      - file: book/06_prohorov
+      - file: book/07_discontinuity
+      - file: book/08_safe_approximation
+  - caption: In practice
+    numbered: 2
+    chapters:
+      - file: book/09_conflict
+      - file: book/10_your_data
+      - file: book/11_beyond_conjugacy
+  - caption: Reference
+    numbered: 2
+    chapters:
+      - file: book/departures
+      - file: book/notation
+      - file: book/api
+      - file: book/methods
+      - file: book/performance
+      - file: book/cite
+      - file: book/references

@@ -1,0 +1,11 @@
+"""The book's own Sphinx extension. It is not part of the installed library."""
+
+from sphinx.application import Sphinx
+
+from bookext import downloads, pdf, site
+
+
+def setup(app: Sphinx) -> None:
+    site.setup(app)
+    downloads.setup(app)
+    pdf.setup(app)
