@@ -34,7 +34,9 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     autodoc_typehints: none
-    nitpick_ignore: [["py:class", ndarray], ["py:class", scipy.sparse.coo_array]]
+    napoleon_custom_sections: [[Attributes, params_style]]
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     autodoc_member_order: bysource
     html_static_path: [book/_static]
     html_css_files: [book.css]

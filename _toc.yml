@@ -1,7 +1,7 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: Cumulative robustness
+  - caption: Moving every input
     numbered: 2
     chapters:
       - file: book/01_idea
