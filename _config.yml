@@ -42,3 +42,12 @@ sphinx:
     html_css_files: [book.css]
     latex_elements:
       extraclassoptions: oneside
+      papersize: a4paper
+      releasename: Version
+      printindex: ""
+      tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents
+      # Keep the bibliography on the References page, not in a chapter of its own.
+      extrapackages: >-
+        \AtBeginDocument{\renewenvironment{sphinxthebibliography}[1]
+        {\begin{list}{}{\leftmargin=5em\labelwidth=4.5em}}{\end{list}}}
+    latex_domain_indices: false

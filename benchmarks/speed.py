@@ -199,7 +199,7 @@ def main() -> None:
         f"Python {platform.python_version()}, NumPy {np.__version__}, SciPy {scipy.__version__}"
     )
     print(
-        f"{platform.machine()}, {os.cpu_count()} cores, {versions}, arviz-stats {arviz_stats.__version__}"
+        f"{platform.machine()}, {os.cpu_count()} cores, {versions}, ArviZ {arviz_stats.__version__}"
     )
     rows = []
     for work, call, peer, peer_call, goal in races():

@@ -43,6 +43,8 @@ class Law(NamedTuple):
 
     @property
     def dist(self) -> Any:
+        if np.any(np.abs(self.log_scale) > 708):
+            raise OverflowError("SciPy's scale for this law is beyond a float. Change the units.")
         return _gengamma(self.shape, self.power, scale=np.exp(self.log_scale))
 
     def information_factor(self) -> Array:

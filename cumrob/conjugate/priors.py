@@ -106,7 +106,10 @@ class ConjugatePrior:
 
 def from_alphas(alpha1: float, alpha2: float, power: float) -> ConjugatePrior:
     alpha1, alpha2 = as_positive(alpha1, "alpha1", ALPHA1_LIMITS), as_positive(alpha2, "alpha2")
-    return ConjugatePrior(alpha1, (math.log(alpha2) - math.log(alpha1)) / power, power)
+    log_centre = (math.log(alpha2) - math.log(alpha1)) / power
+    if abs(log_centre) > 600:
+        raise ValueError("alpha1 and alpha2 put θ beyond the range of a float. Change the units.")
+    return ConjugatePrior(alpha1, log_centre, power)
 
 
 def from_moments(mean: float, sd: float, power: float) -> ConjugatePrior:

@@ -88,7 +88,8 @@ def require_conjugate(prior: Any, model: Any) -> None:
     if not isinstance(model, ScaleModel):
         raise TypeError(
             "model must be Gamma(...), PowerGamma(...), Weibull(...) or GeneralizedGamma(...), "
-            f"not {model!r}. The order of the arguments is prior, model, x."
+            f"not {model!r}. The order of the arguments is prior, model, x. "
+            "Other models need cumrob.Model, which only cumulative_robustness takes."
         )
     if not isinstance(prior, ConjugatePrior):
         raise TypeError(f"prior must come from model.prior(...), not be {type(prior).__name__}.")

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+import numpy as np
 from scipy import stats
 
 from cumrob.validation import as_number
@@ -15,6 +16,11 @@ class _Input:
             raise TypeError(
                 f"{type(self).__name__} takes a function and its keywords, not a frozen "
                 "distribution: write Prior(stats.norm, loc=0, scale=2)."
+            )
+        if arrays := [name for name, value in keywords.items() if np.ndim(value)]:
+            raise TypeError(
+                f"{arrays[0]} is an array, but keywords are single numbers that may move. "
+                "Use a covariate directly inside the function."
             )
         self.function = function
         self.keywords = {name: as_number(value, name) for name, value in keywords.items()}

@@ -78,6 +78,7 @@ def test_alpha2_beyond_a_float_raises(mean):
         ({"mean": 1, "sd": 1, "alpha1": 3}, "Found: mean, sd, alpha1"),
         ({"mean": 1, "sd": 1, "mass": 0.5}, "Found: mean, sd, mass"),
         ({"alpha1": 3, "alpha2": np.inf}, "alpha2"),
+        ({"alpha1": 3, "alpha2": 1e300}, "beyond the range"),
         ({"interval": (2, 1)}, "interval"),
         ({"interval": (0, 1)}, "interval"),
         ({"interval": (1e-150, 1e150)}, "too wide"),

@@ -68,3 +68,10 @@ def test_equal_keywords_in_two_places_are_unrelated():
     first, second = (cr.cumulative_robustness(PRIOR, m, [0.5, 1.5, 2.0]) for m in (MODEL, renamed))
     assert first.k == second.k
     assert first.direction.prior["scale"] != first.direction.model["scale"]
+
+
+def test_what_cannot_be_wrapped_is_explained():
+    with pytest.raises(TypeError, match="not a frozen"):
+        cr.Prior(stats.norm(0, 1))
+    with pytest.raises(TypeError, match="covariate"):
+        cr.Model(lambda b, times: stats.norm(b * times), times=np.arange(3))
