@@ -101,7 +101,7 @@ def races() -> Iterator[tuple[str, Call, str, Call, float]]:
     peer = "ArviZ psense_summary", power_scaling(theta, x)
     yield "One data set, n = 20", conjugate(lifetimes(20)), *peer, 1 / 100
     x, gamma = lifetimes(1000), cr.Gamma(2)
-    ours = partial(cr.cumulative_robustness, gamma.prior(alpha1=3, alpha2=2), gamma, x)
+    ours: Call = partial(cr.cumulative_robustness, gamma.prior(alpha1=3, alpha2=2), gamma, x)
     np.testing.assert_allclose(ours().k, dense(x))
     yield "n = 1,000", ours, "The dense eigenproblem", partial(dense, x), 1 / 500
     for work, x, goal in (
