@@ -58,7 +58,7 @@ def _data(result: Robustness, ax: Axes) -> None:
     if x.size <= 300:
         ax.vlines(x, 0, change, color=DATA, linewidth=0.8)
     ax.plot(x, change, "o", color=DATA, markersize=4, rasterized=x.size > 10_000)
-    ax.set(xlabel="Observation", ylabel="Its change, per unit of ε")
+    ax.set(xlabel="Observed value", ylabel="Change per unit of ε")
 
 
 def _visible_step(result: Robustness) -> tuple[float, Perturbation]:
@@ -76,7 +76,7 @@ def _marginals(state: Robustness | Perturbation, name: str) -> tuple[Any, Any, A
     if not isinstance(state.model, Model):
         return prior.dist, posterior.dist.pdf, posterior.dist.ppf(ends)
     prior = prior[name] if isinstance(prior, Mapping) else prior
-    span = posterior.points[name][posterior.rank(name, ends)]
+    span = posterior.quantile(name, ends)
     return prior.freeze(prior.values(state.model)), partial(posterior.pdf, name), span
 
 

@@ -1,16 +1,15 @@
-"""The prior's and the model's terms of the input distance, exact and quadratic."""
+"""The priors and the model as families, and the model's term of the input distance."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from cumrob.general.expectation import Nodes
 from cumrob.general.joint import Joint, Points, WeightedPoints, blocks, take
 from cumrob.general.scores import Family
-from cumrob.validation import Array
 
-_PAIRS = 2**14  # Draws times distinct laws, over which a varying A_M is averaged.
+_VALUES = 2**19  # A varying A_M is averaged over as many draws as this many quantiles allow.
 
 
 def prior_family(joint: Joint, name: str, precise: bool) -> Family:
@@ -23,12 +22,6 @@ def model_family(joint: Joint, points: Points, precise: bool) -> Family:
     return Family(partial(joint.law, points), joint.law(points), joint.model.keywords, precise)
 
 
-def relative_entropy(family: Family, other: Any) -> Array:
-    """D(family ‖ other), for each of the family's laws."""
-    x, weights, logs = family.nodes()
-    return np.maximum(np.sum(weights * (logs - other.logpdf(x)), axis=0), 0)
-
-
 class ModelDistance:
     """d_M and A_M, averaged over the observations and the posterior.
 
@@ -37,10 +30,9 @@ class ModelDistance:
 
     def __init__(self, joint: Joint, posterior: WeightedPoints, probe: Family) -> None:
         self.joint, self.posterior, self.precise = joint, posterior, probe.precise
-        nodes = probe.nodes()
-        self.steps = probe.steps(joint.model.keywords, nodes, "the model")
-        self.width = nodes[0][:, 0].size
-        local = probe.information(self.steps, nodes).mean(axis=1)
+        self.steps, self.panels, local = probe.calibrate(joint.model.keywords, "the model")
+        laws, local = local.shape[1], local.mean(axis=1)
+        self.width = 32 * self.panels * laws
         sizes = np.sqrt(np.diagonal(local[0]))
         tolerance = (1e-7 if self.precise else 1e-3) * np.outer(sizes, sizes)
 
@@ -49,21 +41,23 @@ class ModelDistance:
             self.rows = np.argmax(weights, keepdims=True)
             self.local = local.mean(axis=0, keepdims=True)
         else:
-            most = max(32, _PAIRS // nodes[0].shape[-1])
-            thinned = np.arange(0, weights.size, max(1, weights.size // most))
-            self.rows = np.flatnonzero(weights > 1e-14) if self.precise else thinned
-            self.local = np.concatenate(
-                [f.information(self.steps, f.nodes()).mean(axis=1) for f, _ in self._families()]
+            thinned = np.arange(
+                0, weights.size, max(1, weights.size // max(32, _VALUES // self.width))
             )
+            self.rows = np.flatnonzero(weights > 1e-12) if self.precise else thinned
+            parts = [family.moments(self.steps, nodes)[1] for family, nodes, _ in self._blocks()]
+            self.local = np.concatenate(parts).mean(axis=1)
         self.weights = weights[self.rows] / weights[self.rows].sum()
         self.information = np.einsum("p,pij->ij", self.weights, self.local)
 
-    def _families(self) -> Iterator[tuple[Family, Points]]:
+    def _blocks(self) -> Iterator[tuple[Family, Nodes, Points]]:
         for _, block in blocks(take(self.posterior.points, self.rows), self.width):
-            yield model_family(self.joint, block, self.precise), block
+            family = model_family(self.joint, block, self.precise)
+            yield family, Nodes(family.law, self.panels), block
 
     def exact(self, other: Joint) -> float:
         local = [
-            relative_entropy(f, other.law(block)).mean(axis=1) for f, block in self._families()
+            nodes.relative_entropy(other.law(block)).mean(axis=1)
+            for _, nodes, block in self._blocks()
         ]
         return float(np.sum(self.weights * np.concatenate(local)))

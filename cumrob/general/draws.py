@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from cumrob.general.joint import Joint, Points
+from cumrob.general.joint import Joint, Points, take
 from cumrob.validation import Array, as_real, refuse, require_finite
 
 LEAST_DRAWS = 100
@@ -75,28 +75,31 @@ def require_stationary(chains: Points, joint: Joint) -> None:
     """Refuse draws that one Metropolis step would carry away.
 
     From the true posterior, each move is as likely as its reverse. So there is no net flow up or
-    down any axis, in or out from the median, or up or down the density. These flows are
+    down any axis, in or out from the mean, or up or down the density. These flows are
     bounded, which keeps the test sharp even for draws that are wildly wrong.
     """
     every = np.array(list(chains.values()))
     count, length = every.shape[1:]
-    start = every[..., :: min(max(1, count * length // 1000), length // 4)]
+    start = every[..., :: min(max(1, count * length // 800), length // 4)]
     pool = every.reshape(len(chains), -1)
     # The seed is fixed so that the same draws always get the same verdict.
     first, second = np.random.default_rng(0).integers(count * length, size=(2, *start.shape[1:]))
-    end = start + (pool[:, first] - pool[:, second]) / np.sqrt(len(chains))
-    points = dict(zip(chains, np.stack([start, end], axis=1).reshape(len(chains), -1), strict=True))
-    before, after = joint.log_density(points).reshape(2, *start.shape[1:])
-    if not np.isfinite(before).all():
-        joint.explain({n: v[: before.size] for n, v in points.items()}, everywhere=False)
+    jump = (pool[:, first] - pool[:, second]) / (2 * np.sqrt(len(chains)))
+    # Each draw stays, jumps forward and jumps back. Much of the noise cancels between the jumps.
+    places = np.stack([start, start + jump, start - jump], axis=1)
+    points = dict(zip(chains, places.reshape(len(chains), -1), strict=True))
+    logs = joint.log_density(points).reshape(places.shape[1:])
+    if not np.isfinite(logs[0]).all():
+        joint.explain(take(points, slice(logs[0].size)), everywhere=False)
         raise ValueError("Some draws have no density under this prior and model.")
     # Along the draws' principal axes a flow is not masked by their correlations.
     axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(pool)))[1].T / pool.std(axis=1)
-    start, end = np.tensordot(axes, start, 1), np.tensordot(axes, end, 1)
-    median = np.median(start, axis=(1, 2), keepdims=True)
-    moves = np.concatenate([end - start, abs(end - median) - abs(start - median), [after - before]])
-    flows = np.sign(moves) * np.exp(np.minimum(after - before, 0))
-    if np.any(np.abs(flows.mean(axis=(1, 2))) > 5 * error_of_mean(flows) + 0.01):
+    z = np.tensordot(axes, places - pool.mean(axis=1).reshape(-1, 1, 1, 1), 1)
+    z /= z[:, :1].std(axis=(2, 3), keepdims=True)
+    measures = np.concatenate([z, z**2 / 2, [logs]])
+    moves = np.clip(measures[:, 1:] - measures[:, :1], -2, 2)
+    flows = np.mean(moves * np.exp(np.minimum(logs[1:] - logs[0], 0)), axis=1)
+    if np.any(np.abs(flows.mean(axis=(1, 2))) > 5 * error_of_mean(flows) + 0.002):
         raise ValueError(
             "The draws do not come from the posterior of this prior, model and x: a Metropolis "
             "step would move them away. Check that all three match the fit, and that it converged."

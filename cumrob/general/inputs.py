@@ -122,7 +122,10 @@ def priors_by_parameter(prior: Any, model: Model) -> dict[str, Prior]:
     priors = dict(prior) if isinstance(prior, Mapping) else {names[0]: prior}
     for name, each in priors.items():
         if not isinstance(each, Prior):
-            raise TypeError(f"With a Model, each prior must be a Prior, not {type(each).__name__}.")
+            raise TypeError(
+                f"With a Model, each prior must be a Prior, not {type(each).__name__}: "
+                "write Prior(stats.norm, loc=0, scale=2)."
+            )
         if name not in names:
             raise ValueError(f"There is a prior for {name!r}, but the parameters are {names}.")
         if unknown := [a for a in each.arguments if a not in model.keywords]:

@@ -1,11 +1,12 @@
 """The product of prior and likelihood, and the weighted points on which it is evaluated."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from cumrob.general.inputs import Model, Prior, is_discrete
 from cumrob.validation import Array, refuse
@@ -31,6 +32,8 @@ class WeightedPoints:
     points: Points
     weights: Array
     density: Array | None = None
+    # For each end (0 or -1) that is a power law: its index, below which moments exist.
+    power_tails: tuple[tuple[int, float], ...] = ()
 
     def __repr__(self) -> str:
         means = ", ".join(f"{name}={mean:.4g}" for name, mean in self.mean.items())
@@ -38,8 +41,33 @@ class WeightedPoints:
 
     @property
     def mean(self) -> dict[str, float]:
-        """The mean of each parameter."""
-        return {name: float(np.sum(self.weights * v)) for name, v in self.points.items()}
+        """The mean of each parameter, or ``inf`` if quadrature shows that there is none."""
+        return {name: self._moment(values, 1) for name, values in self.points.items()}
+
+    @property
+    def sd(self) -> dict[str, float]:
+        """The standard deviation of each parameter, likewise."""
+        return {
+            name: math.sqrt(self._moment(self.points[name] - mean, 2)) if mean < math.inf else mean
+            for name, mean in self.mean.items()
+        }
+
+    def quantile(self, name: str, probabilities: Any) -> Any:
+        """One parameter's quantiles: ``quantile("theta", [0.05, 0.95])`` is a 90% interval."""
+        order = np.argsort(self.points[name])
+        weights = self.weights[order]
+        # Against normal scores a quantile function is nearly straight.
+        scores = special.ndtri(np.clip(np.cumsum(weights) - weights / 2, 1e-15, 1 - 1e-15))
+        return np.interp(special.ndtri(probabilities), scores, self.points[name][order])
+
+    def _moment(self, values: Array, order: int) -> float:
+        total = np.sum(self.weights * values**order)
+        for end, index in self.power_tails:
+            if index < order + 1e-3:
+                return math.inf
+            beyond = self.density[end] * abs(values[end])  # type: ignore[index]
+            total += beyond * values[end] ** order / (index - order)
+        return float(total)
 
     def rank(self, name: str, probabilities: Any) -> Any:
         """The positions of the points at the given quantiles of one parameter."""
@@ -97,9 +125,9 @@ class Joint:
             np.broadcast_to(law.support()[0], (len(next(iter(points.values()))), self.x.size))
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"The model could not be evaluated: {error}\nIts parameters arrive as columns, so "
-                "use NumPy's functions, not math's. Each covariate must be a NumPy array with one "
-                f"value for each of the {self.x.size} observations."
+                "The model could not be evaluated. Its parameters arrive as columns, so use "
+                "NumPy's functions, not math's. Each covariate must be a NumPy array, not a "
+                f"Series, with one value for each of the {self.x.size} observations.\n{error}"
             ) from error
         return law
 

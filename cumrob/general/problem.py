@@ -1,6 +1,7 @@
 """A_PS as a posterior covariance of scores, from quadrature nodes and from draws alike."""
 
 from collections.abc import Mapping
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy import special
 
 from cumrob.eigenproblem import Factors, Solution
 from cumrob.general import draws as mcmc
-from cumrob.general.distances import ModelDistance, model_family, prior_family, relative_entropy
+from cumrob.general.distances import ModelDistance, model_family, prior_family
+from cumrob.general.expectation import Nodes
 from cumrob.general.inputs import Model, is_discrete, priors_by_parameter
 from cumrob.general.joint import Joint, WeightedPoints, blocks, take
 from cumrob.general.quadrature import integrate, not_converged
@@ -81,7 +83,12 @@ class GeneralProblem:
         """Of the residuals from each median. Without covariates it is the paper's Σ(x - x̄)²."""
         residuals = self.x
         if np.shape(self.probe.law.support()[0])[1:] > (1,):
-            residuals = self.x - self.model.dist(**self.posterior.mean).median()
+            mean = {name: np.array([value]) for name, value in self.posterior.mean.items()}
+            residuals = self.x - self.joint.law(mean).median()[0]
+            if not np.isfinite(residuals).all():
+                raise ValueError(
+                    'The posterior has no mean to take residuals at. Leave "data" out of vary.'
+                )
         squares = np.var(residuals - residuals[0]) * self.x.size
         require_spread(self.x.size, squares)
         return float(squares)
@@ -129,15 +136,13 @@ class GeneralProblem:
         }
         information = np.zeros((len(self.keys),) * 2)
         if columns:
-            family, theta = (
-                prior_family(self.joint, parameter, self.precise),
-                self.posterior.points[parameter],
-            )
-            nodes, logs = family.nodes(), family.law.logpdf(theta)
-            steps = family.steps(columns, nodes, f"the prior of {parameter!r}")
+            family = prior_family(self.joint, parameter, self.precise)
+            steps, _, own = family.calibrate(columns, f"the prior of {parameter!r}")
+            information[np.ix_(*[list(columns.values())] * 2)] = own
+            at_points = methodcaller("logpdf", self.posterior.points[parameter])
+            logs = at_points(family.law)
             for name, j in columns.items():
-                scores[:, j] += family.score(name, steps[name], theta, logs)
-            information[np.ix_(*[list(columns.values())] * 2)] = family.information(steps, nodes)
+                scores[:, j] += family.score(name, steps[name], at_points, logs)
         return information
 
     def _add_likelihood(self, scores: Array) -> None:
@@ -149,7 +154,7 @@ class GeneralProblem:
             family = model_family(self.joint, block, self.precise)
             logs = family.law.logpdf(self.x)
             for name, step in steps.items():
-                score = family.score(name, step, self.x, logs)
+                score = family.score(name, step, methodcaller("logpdf", self.x), logs)
                 scores[rows, self.keys.index((None, name))] += score.sum(axis=-1)
             if "data" in self.vary:
                 change = family.law.logpdf(ahead) - (
@@ -220,7 +225,7 @@ class GeneralProblem:
         except ValueError as error:
             raise ValueError(f"A step of {epsilon:g} is too large. {error}") from None
         distance = sum(
-            float(relative_entropy(prior_family(self.joint, name, True), law))
+            float(Nodes(self.joint.prior_laws[name], 16).relative_entropy(law))
             for name, law in new.prior_laws.items()
         )
         if self.model_distance:

@@ -41,20 +41,21 @@ class _Line:
         return -below if np.isinf(self.low) else above - below
 
     def theta(self, u: Array) -> tuple[Array, Array]:
-        """θ, and log dθ/du."""
-        if np.isinf(self.high):
-            return (u, 0 * u) if np.isinf(self.low) else (self.low + np.exp(u), u)
-        if np.isinf(self.low):
-            return self.high - np.exp(-u), -u
+        """θ, and log dθ/du at that θ as it was rounded."""
+        if np.isinf(self.low) and np.isinf(self.high):
+            return u, 0 * u
+        if np.isinf(self.low) or np.isinf(self.high):
+            theta = self.high - np.exp(-u) if np.isinf(self.low) else self.low + np.exp(u)
+            return theta, np.log(np.minimum(theta - self.low, self.high - theta))
         width = self.high - self.low
         gap = width * special.expit(-np.abs(u))
-        slope = np.log(width) + special.log_expit(u) + special.log_expit(-u)
-        return np.where(u < 0, self.low + gap, self.high - gap), slope
+        theta = np.where(u < 0, self.low + gap, self.high - gap)
+        return theta, np.log((theta - self.low) / width * (self.high - theta))
 
     def limits(self) -> Array:
         """The least and greatest u that floating point can tell from the ends."""
         ends = np.clip([self.low, self.high], -1e150, 1e150)
-        return self.u(ends + np.array([1, -1]) * np.maximum(4 * np.spacing(np.abs(ends)), 1e-150))
+        return self.u(ends + np.array([1, -1]) * np.maximum(2 * np.spacing(np.abs(ends)), 1e-150))
 
 
 def integrate(joint: Joint) -> Quadrature:
@@ -67,7 +68,7 @@ def integrate(joint: Joint) -> Quadrature:
 
     # Look on a ladder that spreads geometrically from the prior's centre, and among the data.
     lower, middle, upper = np.clip(line.u(prior.ppf([0.25, 0.5, 0.75])), *line.limits())
-    ladder = middle + (upper - lower) * np.sinh(np.linspace(-70, 70, 351))
+    ladder = middle + (upper - lower or 1.0) * np.sinh(np.linspace(-70, 70, 351))
     x = np.unique(joint.x)
     among_data = line.u(np.append(x[:: x.size // 200 + 1], (x[0] + x[-1]) / 2))
     grid = np.unique(
@@ -85,13 +86,19 @@ def integrate(joint: Joint) -> Quadrature:
     u, widths, values = _panels(lambda u: log_density(u) - top, grid[:-1][live], grid[1:][live])
     masses = widths * np.exp(values)
     total = masses.sum()
-    if np.exp(max(logs[0], logs[-1]) - top) > 1e-8 * total:
+    if np.exp(max(logs[0], logs[-1]) - top) > 1e-7 * total:
         raise not_converged("the posterior has mass beyond the reach of floating point")
     keep = np.argsort(u)
     keep = keep[values[keep] > -_DEPTH]
     theta, slope = line.theta(u[keep])
-    density = np.exp(values[keep] - slope) / total
-    posterior = WeightedPoints({name: theta}, masses[keep] / total, density)
+    weights, density = masses[keep] / total, np.exp(values[keep] - slope) / total
+    # Past the last node of an unbounded side, the density goes on as |θ|^(-index - 1).
+    tails = []
+    for end, inner, edge in (0, 3, line.low), (-1, -4, line.high):
+        if np.isinf(edge) and weights[end] < 1e-20 and theta[end] * edge > 0 < theta[inner] * edge:
+            index = np.log(density[inner] / density[end]) / np.log(theta[end] / theta[inner]) - 1
+            tails.append((end, float(index)))
+    posterior = WeightedPoints({name: theta}, weights, density, tuple(tails))
     return Quadrature(posterior, values[keep] - slope + top, float(np.log(total) + top))
 
 

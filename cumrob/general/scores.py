@@ -2,33 +2,27 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
-from scipy import special
 
+from cumrob.general.expectation import Nodes
 from cumrob.validation import Array, refuse
 
 STEP = 1e-5
 
 
-@cache
-def _tails(precise: bool) -> tuple[Array, Array]:
-    """Tail probabilities and weights: Gauss–Legendre in the normal score, on each side."""
-    count, reach = (32, 7.5) if precise else (12, 6.0)
-    nodes, weights = leggauss(count)
-    z = reach * (1 + nodes) / 2
-    weights = np.tile(weights * np.exp(-z * z / 2), 2)
-    return special.ndtr(-z), weights / weights.sum()
+class Calibration(NamedTuple):
+    steps: dict[str, float]
+    panels: int  # How fine a rule the expectations need.
+    information: Array  # With the law's own axes first.
 
 
 class Family:
     """A distribution as a function of its keywords, near their present values.
 
-    ``precise`` chooses central differences and a fine rule, for quadrature. Otherwise differences
-    are one-sided, at half the cost, and their error is far below that of any set of draws.
+    ``precise`` chooses central differences, for quadrature. Otherwise they are one-sided, at a
+    fraction of the cost, and their error is far below that of any set of draws.
     """
 
     def __init__(
@@ -46,82 +40,80 @@ class Family:
             self._shifted[name, step] = self.build({name: self.values[name] + step})
         return self._shifted[name, step]
 
-    def score(self, name: str, step: float, x: Array, logs: Array) -> Array:
-        """The derivative of the log density at ``x``, where it is ``logs``, along one keyword."""
+    def score(self, name: str, step: float, evaluate: Callable[[Any], Array], logs: Array) -> Array:
+        """The derivative along one keyword of ``evaluate(law)``, whose value is ``logs``."""
 
         def at(multiple: int) -> Array:
-            return self.shifted(name, multiple * step).logpdf(x)
+            return evaluate(self.shifted(name, multiple * step))
 
         if self.precise:
             return (8 * (at(1) - at(-1)) - (at(2) - at(-2))) / (12 * step)
         return (at(1) - logs) / step
 
-    def nodes(self) -> tuple[Array, Array, Array]:
-        """Points, weights and log densities for an expectation, along a new first axis."""
-        tails, weights = _tails(self.precise)
-        shape = -1, *np.ones(np.ndim(self.law.support()[0]), int)
-        x = np.concatenate([self.law.ppf(tails.reshape(shape)), self.law.isf(tails.reshape(shape))])
-        logs = self.law.logpdf(x)
-        # A far quantile can round onto the end of the support. Use a central one in its place.
-        usable = np.isfinite(logs)
-        return (
-            np.where(usable, x, x[0]),
-            weights.reshape(shape) * usable,
-            np.where(usable, logs, logs[0]),
+    def moments(self, steps: dict[str, float], nodes: Nodes) -> tuple[Array, Array]:
+        """The mean of the scores, which should be zero, and the Fisher information."""
+        scores = np.array(
+            [self.score(*item, nodes.log_density, nodes.logs) for item in steps.items()]
         )
+        weighted = scores * nodes.weights
+        return np.einsum("iq...->...i", weighted), np.einsum("iq...,jq...->...ij", weighted, scores)
 
-    def steps(
-        self, names: Iterable[str], nodes: tuple[Array, Array, Array], owner: str
-    ) -> dict[str, float]:
-        """For each keyword, a step that changes the log density slightly but measurably."""
-        x, weights, logs = nodes
+    def calibrate(self, names: Iterable[str], owner: str) -> Calibration:
+        """Choose the steps, and refine the rule until the scores' mean is zero."""
+        panels = 4 if self.precise else 1
+        nodes = Nodes(self.law, panels)
         # A fourth difference over a few floats is all rounding error.
-        nearby = x + np.multiply.outer([-32, -16, 16, 32], np.spacing(x))
-        noise = np.einsum("i,i...", [1, -4, -4, 1], self.law.logpdf(nearby)) + 6 * logs
-        if np.mean(np.abs(noise) > 5e-9) > 0.25:
+        x = nodes.x + np.multiply.outer([-32, -16, 0, 16, 32], np.spacing(nodes.x))
+        if np.mean(np.abs(np.diff(self.law.logpdf(x), 4, axis=0)) > 5e-9) > 0.25:
             raise ValueError(
                 f"SciPy's density for {owner} loses too many digits at these values to be "
                 "differentiated. Use a form that keeps them, such as its normal limit."
             )
-        steps = {}
-        for name in names:
-            value = self.values[name]
-            step = STEP * (abs(value) or 1.0)
-            for _ in range(40):
-                step = (value + max(step, 4 * np.spacing(abs(value)))) - value
-                law = self.shifted(name, step)
-                ends = np.array(np.broadcast_arrays(*law.support(), *self.law.support()))
-                if not np.isnan(ends).any() and (ends[:2] != ends[2:]).any():
-                    raise ValueError(
-                        f"The support of {owner} moves with {name!r}, so the relative entropy is "
-                        f"infinite. Fix {name!r} inside the function, or leave it out of vary."
-                    )
-                size = np.sqrt(np.sum(weights * (law.logpdf(x) - logs) ** 2, axis=0).mean())
-                if STEP / 100 < size < STEP * 10:
-                    break
-                step *= min(max(STEP / (size + 1e-300), 1e-6), 1e3) if np.isfinite(size) else 1e-3
-            else:
-                raise ValueError(
-                    f"The keyword {name!r} of {owner} has no effect that can be measured, or "
-                    "cannot move smoothly from its value. Fix it inside the function."
-                )
-            steps[name] = float(step)
-        if self.precise and len(steps) > 1:
+        steps = {name: self._step(name, nodes, owner) for name in names}
+        if self.precise:
             # What tells two nearly alike keywords apart is slight, so it needs a longer step.
-            information = self.information(steps, nodes).reshape(-1, len(steps), len(steps)).mean(0)
+            information = self.moments(steps, nodes)[1].reshape(-1, len(steps), len(steps)).mean(0)
             sizes = np.sqrt(np.diagonal(information))
             least = np.linalg.eigvalsh(np.nan_to_num(information / np.outer(sizes, sizes)))[0]
             steps = {
                 name: step * 2 ** int(-math.log2(max(least, 1e-6)) / 2)
                 for name, step in steps.items()
             }
-        return steps
+        while True:
+            mean, information = self.moments(steps, nodes)
+            bias = np.max(np.abs(mean) / np.sqrt(np.diagonal(information, 0, -2, -1) + 1e-300))
+            if bias < (1e-7 if self.precise else 2e-4) or panels == 256 or nodes.x.size > 2e6:
+                break
+            panels *= 4
+            nodes = Nodes(self.law, panels)
+        if not bias < 2e-3:
+            raise ValueError(
+                f"The Fisher information of {owner} is infinite, or too rough to integrate. "
+                "Fix some of its keywords inside the function."
+            )
+        return Calibration(steps, panels, information)
 
-    def information(self, steps: dict[str, float], nodes: tuple[Array, Array, Array]) -> Array:
-        """The Fisher information, with the law's own axes first."""
-        x, weights, logs = nodes
-        scores = np.array([self.score(name, step, x, logs) for name, step in steps.items()])
-        return np.einsum("iq...,jq...->...ij", scores * weights, scores)
+    def _step(self, name: str, nodes: Nodes, owner: str) -> float:
+        """A step in one keyword that changes the log density slightly but measurably."""
+        value = self.values[name]
+        step = STEP * (abs(value) or 1.0)
+        for _ in range(40):
+            step = (value + max(step, 4 * np.spacing(abs(value)))) - value
+            law = self.shifted(name, step)
+            ends = np.array(np.broadcast_arrays(*law.support(), *self.law.support()))
+            if not np.isnan(ends).any() and (ends[:2] != ends[2:]).any():
+                raise ValueError(
+                    f"The support of {owner} moves with {name!r}, so the relative entropy is "
+                    f"infinite. Write {name!r} into the function as a fixed number."
+                )
+            size = np.sqrt(nodes.mean((nodes.log_density(law) - nodes.logs) ** 2).mean())
+            if STEP / 100 < size < STEP * 10:
+                return float(step)
+            step *= min(max(STEP / (size + 1e-300), 1e-6), 1e3) if np.isfinite(size) else 1e-3
+        raise ValueError(
+            f"The keyword {name!r} of {owner} has no effect that can be measured, or cannot move "
+            "smoothly from its value. Fix it inside the function."
+        )
 
 
 def data_steps(law: Any, x: Array, precise: bool) -> tuple[Array, Array]:

@@ -150,3 +150,64 @@ def test_it_says_so_when_it_cannot_converge():
     with pytest.raises(ValueError, match="did not converge"):
         rough = cr.Model(lambda theta: stats.norm(np.sin(1e6 * theta), 1))
         cr.cumulative_robustness(cr.Prior(stats.norm, loc=0), rough, [0.1, 0.5])
+
+
+@pytest.mark.parametrize("a", [5e-4, 1e-3, 0.05])
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_gamma_prior_with_most_of_its_mass_below_any_float(a, scale):
+    def information(a, rate):
+        return np.array([[special.polygamma(1, a), -1 / rate], [-1 / rate, a / rate**2]])
+
+    inputs = (
+        cr.Prior(stats.gamma, a=a, scale=scale),
+        cr.Model(lambda rate: stats.poisson(rate)),
+        [2, 0, 7],
+    )
+    k = linalg.eigvalsh(information(a + 9, 1 / scale + 3), information(a, 1 / scale))[-1]
+    assert cr.cumulative_robustness(*inputs, vary="prior").k == approx(k, rel=1e-5)
+    draws = {"rate": stats.gamma(a + 9, scale=1 / (1 / scale + 3)).rvs(4000, random_state=0)}
+    sampled = cr.cumulative_robustness(*inputs, vary="prior", draws=draws)
+    assert sampled.k == approx(k, abs=4 * sampled.standard_error)
+
+
+def test_a_vague_inverse_gamma_prior(x):
+    assert_matches_closed_form(
+        cr.Gamma(2).prior(alpha1=1e-3, alpha2=1e-3), cr.Gamma(2), x, vary="prior"
+    )
+
+
+@pytest.mark.parametrize(("a", "successes"), [(1e-3, 3), (0.03, 3), (0.5, 0), (0.5, 10)])
+def test_a_beta_prior_that_crowds_both_edges(a, successes):
+    def information(a, b):
+        return np.diag(special.polygamma(1, [a, b])) - special.polygamma(1, a + b)
+
+    k = linalg.eigvalsh(information(a + successes, a + 10 - successes), information(a, a))[-1]
+    model = cr.Model(lambda p: stats.binom(10, p))
+    result = cr.cumulative_robustness(
+        cr.Prior(stats.beta, a=a, b=a), model, [successes], vary="prior"
+    )
+    assert result.k == approx(k, rel=1e-4)
+
+
+def test_a_beta_model_is_the_same_at_either_edge():
+    prior, z = cr.Prior(stats.beta, a=2, b=2), np.array([0.9, 0.99, 0.8, 0.97, 0.95])
+    model = cr.Model(lambda m, c: stats.beta(m * c, (1 - m) * c), c=20)
+    assert cr.cumulative_robustness(prior, model, z).k == approx(
+        cr.cumulative_robustness(prior, model, 1 - z).k, rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("alpha1", [0.1, 0.5, 0.6, 1.5, 1.7, 9])
+def test_posterior_summaries_under_heavy_tails(alpha1):
+    model = cr.Gamma(0.5)
+    prior = model.prior(alpha1=alpha1, alpha2=1)
+    exact = cr.cumulative_robustness(prior, model, [1.0], vary="prior").posterior
+    found = cr.cumulative_robustness(*as_general(prior, model), [1.0], vary="prior").posterior
+    assert (found.mean["theta"], found.sd["theta"]) == approx((exact.mean, exact.sd), rel=1e-3)
+    assert exact.dist.cdf(found.quantile("theta", [0.05, 0.95])) == approx([0.05, 0.95], abs=2e-3)
+
+
+def test_covariates_may_be_a_list():
+    prior, t = cr.Prior(stats.norm, loc=0), [1.0, 2.0, 3.0]
+    models = cr.Model(lambda b: stats.norm(b * t)), cr.Model(lambda b: stats.norm(b * np.array(t)))
+    assert len({cr.cumulative_robustness(prior, model, [1, 3, 2]).k for model in models}) == 1
