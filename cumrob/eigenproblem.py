@@ -3,7 +3,6 @@
 It works with factors F of the paper's matrices, A = FᵀF. Trailing axes run over data sets.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,17 +46,23 @@ def solve(factors: Factors) -> Solution:
     """Find the largest eigenvalue of A_I⁻¹A_PS. This overwrites ``factors.posterior``."""
     rows, d = factors.prior.shape
     rotation, triangle = np.linalg.qr(np.concatenate([factors.prior, factors.model]))
-    # In the coordinates that `whiten` gives, A_I is the identity.
-    whiten, posterior = np.linalg.inv(triangle), factors.posterior
-    posterior[:, :d] = np.einsum("ij...,jk->ik...", posterior[:, :d], whiten)
+    whiten = np.linalg.inv(triangle)  # In the coordinates that it gives, A_I is the identity.
 
-    unit = _top_singular_vector(posterior)
-    image = np.einsum("ij...,j...->i...", posterior, unit)
-    scale = np.copysign(np.sqrt(2), np.einsum("i,i...", factors.target, image))
-    spent = np.einsum("ij,j...->i...", rotation, unit[:d]) ** 2
-    shares = Shares(spent[:rows].sum(axis=0), spent[rows:].sum(axis=0), _square(unit[d:]))
-    indices = np.einsum("ij,j...->i...", whiten, unit[:d])
-    return Solution(_square(image), shares, scale * indices, scale * unit[d:], scale * image)
+    def worst(posterior: Array) -> tuple[Any, ...]:
+        posterior[:, :d] = np.einsum("ij...,jk->ik...", posterior[:, :d], whiten)
+        unit = _top_singular_vector(posterior)
+        image = np.einsum("ij...,j...->i...", posterior, unit)
+        scale = np.copysign(np.sqrt(2), np.einsum("i,i...", factors.target, image))
+        spent = rotation @ unit[:d]
+        shares = _square(spent[:rows]), _square(spent[rows:]), _square(unit[d:])
+        return _square(image), *shares, scale * (whiten @ unit[:d]), scale * unit[d:], scale * image
+
+    if factors.posterior.ndim == 2:
+        found = worst(factors.posterior)
+    else:  # A few thousand data sets at a time stay in the cache.
+        pieces = np.array_split(factors.posterior, factors.posterior.shape[2] // 4096 + 1, axis=2)
+        found = tuple(map(np.hstack, zip(*map(worst, pieces), strict=True)))
+    return Solution(found[0], Shares(*found[1:4]), *found[4:])
 
 
 def _square(vectors: Array) -> Any:
@@ -67,21 +72,13 @@ def _square(vectors: Array) -> Any:
 def _top_singular_vector(matrix: Array) -> Array:
     """The unit vector that ``matrix`` stretches most, found from the smaller Gram matrix."""
     rows, columns = matrix.shape[:2]
-    if matrix.ndim == 3:
-        pieces = np.array_split(
-            matrix, matrix.shape[2] // 4096 + 1, axis=2
-        )  # To stay in the cache.
-        return np.hstack([_from_rows(piece, _top_eigenvectors) for piece in pieces])
     if min(rows, columns) > 100:
         gram = LinearOperator((columns, columns), lambda v: matrix.T @ (matrix @ v), dtype=float)
         start = matrix[np.argmax(_square(matrix.T))]
         return eigsh(gram, k=1, v0=start, ncv=6, tol=1e-9)[1][:, 0]
-    if columns <= rows:
+    if matrix.ndim == 2 and columns <= rows:
         return _top_eigenvector(matrix.T @ matrix)
-    return _from_rows(matrix, _top_eigenvector)
-
-
-def _from_rows(matrix: Array, top: Callable[[Array], Array]) -> Array:
+    top = _top_eigenvector if matrix.ndim == 2 else _top_eigenvectors
     left = top(np.einsum("ik...,jk...->ij...", matrix, matrix))
     right = np.einsum("ij...,i...->j...", matrix, left)
     return right / np.sqrt(_square(right))
@@ -92,14 +89,17 @@ def _top_eigenvector(gram: Array) -> Array:
 
 
 def _top_eigenvectors(grams: Array) -> Array:
-    """For many small matrices, squaring them all is ten times as fast as ``eigh`` on each."""
-    power = grams / np.trace(grams)
-    for _ in range(7):
-        power = np.einsum("ijm,jkm->ikm", power, power)
-    power /= np.trace(power)
-    # A power of rank one is vvᵀ, and its largest row is a multiple of v.
-    row = np.argmax(np.diagonal(power), axis=-1)
-    vectors = np.take_along_axis(power, row[None, None], axis=0)[0]
-    unsettled = np.einsum("ijm,ijm->m", power, power) < 1 - 1e-13
-    vectors[:, unsettled] = _top_eigenvector(grams[..., unsettled])
+    """For many 3 × 3 matrices at once, in closed form: ``eigh`` would take most of the time."""
+    identity = np.eye(3)[..., None]
+    b = grams / np.trace(grams) - identity / 3
+    square = np.einsum("ijm,jkm->ikm", b, b)
+    # Viète's largest root of the characteristic polynomial, z³ - 3p²z - det b.
+    p = np.sqrt(np.trace(square) / 6) + 1e-30
+    cosine = np.clip(np.einsum("ijm,ijm->m", square, b) / (6 * p * p * p), -1, 1)
+    z = 2 * p * np.cos(np.arccos(cosine) / 3)
+    # There the adjugate of zI - b is a multiple of vvᵀ, unless the top two roots are close.
+    square += z * b + (z * z - 3 * p * p) * identity
+    vectors = square[:, np.argmax(np.diagonal(square), axis=-1), np.arange(z.size)]
+    close = z < 1.003 * p
+    vectors[:, close] = _top_eigenvector(grams[..., close])
     return vectors

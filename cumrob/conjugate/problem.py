@@ -93,26 +93,24 @@ class ConjugateProblem:
         d = len(columns)
         if "data" in self.vary:
             columns.append((w1 * np.sqrt(sums.slopes * sums.squares / 2) / sums.powers, 0, 0))
-        update = np.empty((3, len(columns), *np.shape(w0)))
-        for j, column in enumerate(columns):
-            update[0, j], update[1, j], update[2, j] = column
-        if not (np.abs(update[0, -1]) > 1e-140).all() and self.vary == {"data"}:
+        if self.vary == {"data"} and not (columns[0][0] > 1e-140).all():
             raise ValueError(
                 "Beside this prior the data are too small to move it. Check the units."
             )
+        # The posterior's factor times B′. That factor is triangular, so the centre enters one row.
+        law = self.posterior.law
+        factor, posterior = law.information_factor(), np.empty((3, len(columns), *np.shape(w0)))
+        posterior.T[:] = [column[1:] for column in columns] @ factor[:, 1:].T
+        for j, column in enumerate(columns):
+            posterior[0, j] += factor[0, 0] * column[0]
 
         prior_changes, model_factor = np.eye(3, d), np.zeros((3, d))
         if d > own:
             prior_changes[:, own:] = 0
             prior_changes[2, own:] = model.tangents[2]
             model_factor[:, own:] = model.information_factor
-        law = self.posterior.law
-        return Factors(
-            prior=prior.law.information_factor() @ prior_changes,
-            model=model_factor,
-            posterior=np.einsum("ij,j...->i...", law.information_factor(), update),
-            target=law.log_factor(),
-        )
+        prior_factor = prior.law.information_factor() @ prior_changes
+        return Factors(prior_factor, model_factor, posterior, law.log_factor())
 
     def direction(self, solution: Solution) -> Direction:
         sums, x = self.sums, as_given(self.x, self.axis)

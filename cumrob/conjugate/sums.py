@@ -34,30 +34,30 @@ def take_sums(x: Array, power: float, axis: int) -> Sums:
     height = BLOCK // min(width, top.size)
     with np.errstate(all="ignore"):
         for these in sets:
-            inverse, peak = 1 / unit[these], top[these] / unit[these]
+            # Squares are taken about one observation, so that little cancels, and then centred.
+            inverse, pivot = 1 / unit[these], x[n // 2, these] / unit[these]
             for i in range(0, n, height):
-                y = x[i : i + height, these] * inverse
-                block = _block_sums(y, power, peak)
-                if not math.isfinite(block[1].sum()):  # Only a zero or a negative value does this.
-                    y = x[i : i + height, these] * inverse
-                    if y.min() < 0:
+                block = x[i : i + height, these]
+                sums = _block_sums(block * inverse, power, pivot)
+                if not math.isfinite(sums[1].sum()):  # Only a zero or a negative value does this.
+                    if block.min() < 0:
                         _explain(as_given(x, axis))
-                    block = _block_sums(y, power, peak, has_zero=True)
-                totals[:, these] += block
+                    sums = _block_sums(block * inverse, power, pivot, has_zero=True)
+                totals[:, these] += sums
     powers, power_logs, slopes, gaps, squares = totals
     return Sums(unit, powers, power_logs, slopes, squares - gaps**2 / n)
 
 
-def _block_sums(y: Array, power: float, peak: Any, has_zero: bool = False) -> tuple[Any, ...]:
+def _block_sums(y: Array, power: float, pivot: Any, has_zero: bool = False) -> tuple[Any, ...]:
     logs = np.log(y)
     slopes = logs * (power - 1)
     np.exp(slopes, out=slopes)
-    powers = slopes * y
     if has_zero:  # Put in the limits as y falls to zero.
-        zero = y == 0
-        logs[zero], powers[zero], slopes[zero] = 0, 0, np.float64(0) ** (power - 1)
-    y -= peak
-    return _sum(powers), _dot(powers, logs), _dot(slopes, slopes), _sum(y), _dot(y, y)
+        logs[y == 0], slopes[y == 0] = 0, min(np.float64(0) ** (power - 1), 1e300)
+    slope_squares = _dot(slopes, slopes)
+    powers = np.multiply(slopes, y, out=slopes)
+    y -= pivot
+    return _sum(powers), _dot(powers, logs), slope_squares, _sum(y), _dot(y, y)
 
 
 def _sum(a: Array) -> Any:
