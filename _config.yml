@@ -28,6 +28,7 @@ sphinx:
     bibtex_reference_style: author_year
     nb_eval_name_regex: ".+"
     nb_execution_raise_on_error: true
+    nb_merge_streams: true
     nb_render_markdown_format: myst
     # A Table's Markdown gets a number and reaches the PDF. Its HTML is for JupyterLab.
     nb_mime_priority_overrides: [[html, text/markdown, 5], [latex, text/markdown, 5]]
