@@ -44,6 +44,8 @@ sphinx:
     latex_elements:
       extraclassoptions: oneside
       papersize: a4paper
+      figure_align: H  # The prose speaks of figures in their order.
+      fvset: \fvset{fontsize=\footnotesize}
       releasename: Version
       printindex: ""
       tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents

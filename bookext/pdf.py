@@ -13,7 +13,9 @@ def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
         if "run-note" in node["classes"] or ("cell_input" in node["classes"] and is_folded(node)):
             node.parent.remove(node)
         elif isinstance(node, proof_node):
-            node.replace_self(node.children[0].children)  # Else it gets an empty title bar.
+            # As an admonition it would get an empty title bar.
+            end = nodes.raw("", r"\hfill$\square$\par\medskip", format="latex")
+            node.replace_self([*node.children[0].children, end])
         elif isinstance(node, nodes.image):
             node["width"] = "80%"
 

@@ -1,8 +1,9 @@
-"""Fill in what the sources must not hold: the version, and the repository's address."""
+"""Finish the pages, with what the sources must not hold: the version and the address."""
 
 import os
 from pathlib import Path
 
+from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
@@ -42,6 +43,16 @@ def fill_source(app: Sphinx, docname: str, source: list[str]) -> None:
     source[0] = filled(source[0])
 
 
+def bind_punctuation(app: Sphinx, tree: nodes.document, docname: str) -> None:
+    """A browser would break the line between a formula and the comma after it."""
+    for formula in list(tree.findall(nodes.math)) if app.builder.name == "html" else []:
+        parent, place = formula.parent, formula.parent.index(formula)
+        text = parent[place + 1] if place + 1 < len(parent) else None
+        if isinstance(text, nodes.Text) and text.startswith(tuple(".,:;?)")):
+            bound = nodes.inline("", "", formula, nodes.Text(text[0]), classes=["unbroken"])
+            parent[place : place + 2] = [bound, nodes.Text(text[1:])]
+
+
 def write_binder_files(app: Sphinx, error: Exception | None) -> None:
     if REPOSITORY and app.builder.name == "html" and not error:
         Path(app.outdir, "requirements.txt").write_text(f"cumrob[notebooks] @ {REQUIREMENT}\n")
@@ -51,4 +62,5 @@ def write_binder_files(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", configure)
     app.connect("source-read", fill_source)
+    app.connect("doctree-resolved", bind_punctuation)
     app.connect("build-finished", write_binder_files)
