@@ -30,7 +30,7 @@ lab: .venv/extra-notebooks
 	.venv/bin/jupyter lab book
 
 refresh: .venv/extra-notebooks
-	.venv/bin/jupyter nbconvert --execute --inplace --coalesce-streams \
+	.venv/bin/jupyter nbconvert --execute --inplace --ExecutePreprocessor.coalesce_streams=True \
 		--ExecutePreprocessor.record_timing=False $(or $(NOTEBOOK),book/*.ipynb)
 
 benchmark: .venv/extra-benchmark

@@ -3,7 +3,6 @@
 import datetime
 import math
 import numbers
-import operator
 from decimal import Decimal
 from typing import Any
 
@@ -99,8 +98,8 @@ def as_observations(x: Any, axis: int) -> Array:
     array = as_real(x, "x")
     if array.ndim > 2:
         raise ValueError(f"x has {array.ndim} dimensions. Give one, or two for many data sets.")
-    if not -array.ndim <= operator.index(axis) < array.ndim:
-        raise ValueError(f"axis is {axis}, but x has shape {array.shape}.")
+    if axis not in range(-array.ndim, array.ndim):
+        raise ValueError(f"axis is {axis!r}, but x has shape {array.shape}.")
     array = array.T if axis % array.ndim else array
     return array[:, 0] if array.shape[1:] == (1,) else array
 

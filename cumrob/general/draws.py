@@ -20,7 +20,9 @@ def read(draws: Any, joint: Joint) -> Points:
         label = f"draws[{name!r}]"
         if name not in draws:
             hint = ' Pass fit["posterior"].' if "posterior" in draws else ""
-            raise ValueError(f"The parameter {name!r} has no draws, among {list(draws)}.{hint}")
+            raise ValueError(
+                f"The parameter {name!r} has no draws, among {list(draws.keys())[:20]}.{hint}"
+            )
         values = as_real(draws[name], label)
         if values.ndim > 2 or len(np.atleast_2d(values)) > values.shape[-1]:
             raise ValueError(

@@ -118,8 +118,8 @@ class Joint:
         """The model, with a row for each point."""
         return self.model.freeze({n: v[:, None] for n, v in points.items()} | (keywords or {}))
 
-    def first_law(self, points: Points) -> Any:
-        """Like ``law``, but it explains a model function that does not fit the data."""
+    def require_usable_model(self, points: Points) -> None:
+        """Try the model's function on a few points, and explain a failure."""
         try:
             law = self.law(points)
             np.broadcast_to(law.support()[0], (len(next(iter(points.values()))), self.x.size))
@@ -129,7 +129,8 @@ class Joint:
                 "NumPy's functions, not math's. Each covariate must be a NumPy array, not a "
                 f"Series, with one value for each of the {self.x.size} observations.\n{error}"
             ) from error
-        return law
+        if np.ndim(law.support()[0]) < 2:
+            raise ValueError(f"The model does not use its parameters, {list(points)}.")
 
     def log_density(self, points: Points) -> Array:
         """log(prior × likelihood), which is -inf wherever the model is undefined."""

@@ -61,7 +61,7 @@ class GeneralProblem:
             self.chains, size = len(chains[model.arguments[0]]), chains[model.arguments[0]].size
             points = {name: values.ravel() for name, values in chains.items()}
             self.posterior = WeightedPoints(points, np.full(size, 1 / size))
-            joint.first_law(take(points, slice(3)))
+            joint.require_usable_model(take(points, slice(3)))
         self._require_room(self.posterior.weights.size)
         rows = self.posterior.rank(model.arguments[0], [0.001, 0.3, 0.7, 0.999])
         self.probe = model_family(joint, take(self.posterior.points, rows), self.precise)

@@ -74,7 +74,7 @@ def integrate(joint: Joint) -> Quadrature:
     grid = np.unique(
         np.clip(np.append(ladder, among_data[np.isfinite(among_data)]), *line.limits())
     )
-    joint.first_law({name: line.theta(np.array([lower, middle, upper]))[0]})
+    joint.require_usable_model({name: line.theta(np.array([lower, middle, upper]))[0]})
     logs = log_density(grid)
     if not np.isfinite(logs.max()):
         joint.explain({name: line.theta(grid)[0]}, everywhere=True)

@@ -63,7 +63,8 @@ class Family:
         panels = 4 if self.precise else 1
         nodes = Nodes(self.law, panels)
         # A fourth difference over a few floats is all rounding error.
-        x = nodes.x + np.multiply.outer([-32, -16, 0, 16, 32], np.spacing(nodes.x))
+        x = nodes.x[:: 8 if nodes.x.size > 10_000 else 1]
+        x = x + np.multiply.outer([-32, -16, 0, 16, 32], np.spacing(x))
         if np.mean(np.abs(np.diff(self.law.logpdf(x), 4, axis=0)) > 5e-9) > 0.25:
             raise ValueError(
                 f"SciPy's density for {owner} loses too many digits at these values to be "
@@ -100,8 +101,7 @@ class Family:
         for _ in range(40):
             step = (value + max(step, 4 * np.spacing(abs(value)))) - value
             law = self.shifted(name, step)
-            ends = np.array(np.broadcast_arrays(*law.support(), *self.law.support()))
-            if not np.isnan(ends).any() and (ends[:2] != ends[2:]).any():
+            if _differ(law.support(), self.law.support(), nodes.x[0]):
                 raise ValueError(
                     f"The support of {owner} moves with {name!r}, so the relative entropy is "
                     f"infinite. Write {name!r} into the function as a fixed number."
@@ -116,16 +116,22 @@ class Family:
         )
 
 
+def _differ(first: Any, second: Any, typical: Array) -> bool:
+    """Whether two supports differ by more than the rounding of a truncated law's ends."""
+    gaps = (np.abs(one - other) for one, other in zip(first, second, strict=True))
+    return any(np.any(gap > 1e-14 * np.abs(typical)) for gap in gaps)
+
+
 def data_steps(law: Any, x: Array, precise: bool) -> tuple[Array, Array]:
     """Two points around each observation for a difference, given the model at a few points."""
     ends = np.array(law.support())
-    if (ends != ends[:, :1]).any():
+    lower, median, upper = law.ppf(np.reshape([0.25, 0.5, 0.75], (3, 1, 1)))
+    if _differ(ends, ends[:, :1], np.abs(lower) + np.abs(upper)):
         raise ValueError(
             "The model's support depends on a parameter, so the posterior's support moves with "
             'the data, and the relative entropy is infinite. Leave "data" out of vary.'
         )
     low, high = ends[:, 0]
-    lower, median, upper = law.ppf(np.reshape([0.25, 0.5, 0.75], (3, 1, 1)))
     reach = np.maximum(upper - lower, np.abs(x - median)).min(axis=0)
     room, inward = np.minimum(x - low, high - x), np.where(x - low <= high - x, 1.0, -1.0)
     step = STEP * np.where(room > 0, np.minimum(room, reach), reach)

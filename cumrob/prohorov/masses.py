@@ -15,7 +15,7 @@ _TOTAL = 2**61
 
 
 def is_law(values: Any) -> bool:
-    return hasattr(values, "cdf")
+    return callable(getattr(values, "cdf", None))
 
 
 def as_weights(weights: Any, count: int, side: str) -> Array:

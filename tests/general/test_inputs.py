@@ -46,6 +46,7 @@ MODEL = cr.Model(lambda theta, scale: stats.norm(theta, scale), scale=1)
         (PRIOR, cr.Model(MODEL.function, scale=-1), "out of its range"),
         (cr.Prior(stats.norm, scale=-1), MODEL, "out of range"),
         (cr.Prior(stats.gamma, a=1e7, scale=1e-7), MODEL, "too many digits"),
+        (PRIOR, cr.Model(lambda theta: stats.norm(0, 1)), "does not use"),
         (cr.Prior(stats.poisson, mu=2), MODEL, "continuous"),
         (stats.norm(), MODEL, "must be a Prior"),
         (PRIOR, cr.Gamma(2), r"model\.prior"),
@@ -75,3 +76,15 @@ def test_what_cannot_be_wrapped_is_explained():
         cr.Prior(stats.norm(0, 1))
     with pytest.raises(TypeError, match="covariate"):
         cr.Model(lambda b, times: stats.norm(b * times), times=np.arange(3))
+
+
+def test_a_truncated_law_whose_end_moves_only_by_rounding():
+    def positive(m, s):
+        return stats.truncnorm(-m / s, np.inf, m, s)
+
+    # So far from zero, the truncation changes nothing.
+    found, expected = (
+        cr.cumulative_robustness(cr.Prior(law, m=7.7, s=0.3), cr.Model(law, s=0.7), [7.1, 7.9, 8.4])
+        for law in (positive, lambda m, s: stats.norm(m, s))
+    )
+    assert found.k == pytest.approx(expected.k, rel=1e-6)
