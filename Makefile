@@ -29,9 +29,10 @@ lint: .venv/extra-dev
 lab: .venv/extra-notebooks
 	.venv/bin/jupyter lab book
 
+NOTEBOOK ?= book/*.ipynb
 refresh: .venv/extra-notebooks
-	.venv/bin/jupyter nbconvert --execute --inplace --ExecutePreprocessor.coalesce_streams=True \
-		--ExecutePreprocessor.record_timing=False $(or $(NOTEBOOK),book/*.ipynb)
+	.venv/bin/jupyter nbconvert --inplace --execute --ExecutePreprocessor.record_timing=False $(NOTEBOOK)
+	.venv/bin/jupyter nbconvert --inplace --coalesce-streams $(NOTEBOOK)
 
 benchmark: .venv/extra-benchmark
 	.venv/bin/python benchmarks/speed.py

@@ -76,7 +76,7 @@ class GeneralProblem:
         if "data" in self.vary and points * self.x.size > MOST_SCORES:
             raise ValueError(
                 f"{points:,} posterior points by {self.x.size:,} observations pass the limit of "
-                f'{MOST_SCORES:,} scores. Pass fewer draws, or leave "data" out of vary.'
+                f'{MOST_SCORES:,} scores. Use fewer of either, or leave "data" out of vary.'
             )
 
     def _sum_of_squares(self) -> float:
