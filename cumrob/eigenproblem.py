@@ -60,8 +60,11 @@ def solve(factors: Factors) -> Solution:
     if factors.posterior.ndim == 2:
         found = worst(factors.posterior)
     else:  # A few thousand data sets at a time stay in the cache.
-        pieces = np.array_split(factors.posterior, factors.posterior.shape[2] // 4096 + 1, axis=2)
-        found = tuple(map(np.hstack, zip(*map(worst, pieces), strict=True)))
+        columns, sets = factors.posterior.shape[1:]
+        found = *np.empty((4, sets)), *(np.empty((size, sets)) for size in (d, columns - d, 3))
+        for these in (slice(start, start + 4096) for start in range(0, sets, 4096)):
+            for whole, part in zip(found, worst(factors.posterior[..., these]), strict=True):
+                whole[..., these] = part
     return Solution(found[0], Shares(*found[1:4]), *found[4:])
 
 

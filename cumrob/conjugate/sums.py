@@ -67,7 +67,7 @@ def _sum(a: Array) -> Any:
 def _dot(a: Array, b: Array) -> Any:
     # BLAS is fastest, but only in pieces too short for its threads, which stall on a busy machine.
     if a.shape == (BLOCK,):
-        return np.vecdot(a.reshape(4, -1), b.reshape(4, -1)).sum()
+        return np.vecdot(a.reshape(-1, 8192), b.reshape(-1, 8192)).sum()
     return np.einsum("i...,i...->...", a, b)
 
 
