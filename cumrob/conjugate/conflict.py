@@ -12,6 +12,7 @@ from cumrob.conjugate.models import ScaleModel
 from cumrob.conjugate.priors import ConjugatePrior
 from cumrob.conjugate.sums import (
     BLOCK,
+    Sums,
     log_statistic,
     require_conjugate,
     take_sums,
@@ -104,8 +105,7 @@ def check_conflict(
     """
     require_conjugate(prior, model)
     x = as_observations(x, axis)
-    n, a, p = len(x), model.law.shape, model.law.power
-    sums = take_sums(x, p, axis)
+    n, sums = len(x), take_sums(x, model.law.power, axis)
     if not (sums.squares > 0).all():
         found = "one observation (check axis)" if n == 1 else "observations that are all equal"
         raise ValueError(f"x has a data set with {found}, so it has no shape to check.")
@@ -116,33 +116,38 @@ def check_conflict(
             f"replications is {replications}, outside the limits {REPLICATION_LIMITS}."
         )
 
-    # Each index's score is a weighted sum of Σ log uᵢ and Σ uᵢ log uᵢ, with uᵢ = xᵢᵖ/Σxᵖ.
-    _, shape, power = model.tangents
-    weights = np.array([shape + power, -n * power])
+    model_pvalue = _check_model(model, x, sums, axis, replications, np.random.default_rng(rng))
+    prior_pvalue, prior_is_high = _check_prior(prior, model, n, sums)
+    if x.ndim == 2:
+        return ConflictCheck(prior_pvalue, model_pvalue, prior_is_high, replications)
+    return ConflictCheck(
+        float(prior_pvalue), float(model_pvalue), bool(prior_is_high), replications
+    )
+
+
+def _check_prior(prior: ConjugatePrior, model: ScaleModel, n: int, sums: Sums) -> tuple[Any, Any]:
+    """The p-value, and whether the prior is on the high side."""
+    # T/(T + α₂) is Beta(na, α₁). Work from its smaller side, which does not round to 1.
+    log_odds, added = log_statistic(sums, model) - prior.log_alpha2, n * model.law.shape
+    small, side = log_odds < 0, special.expit(-np.abs(log_odds))
+    shapes = np.where(small, added, prior.alpha1), np.where(small, prior.alpha1, added)
+    near, far = special.betainc(*shapes, side), special.betaincc(*shapes, side)
+    return np.minimum(2 * np.minimum(near, far), 1), (near < far) == small
+
+
+def _check_model(
+    model: ScaleModel, x: Array, sums: Sums, axis: int, replications: int, rng: np.random.Generator
+) -> Any:
+    """Each index's score is a weighted sum of Σ log uᵢ and Σ uᵢ log uᵢ, with uᵢ = xᵢᵖ/Σxᵖ."""
+    n, p, (_, shape, power) = len(x), model.law.power, model.tangents
+    weights, mean_log = np.array([shape + power, -n * power]), 0.0
     if weights[0].any():
         remedy = "This model's check takes its logarithm. Give its unrounded value."
         refuse(as_given(x == 0, axis), "x", "zero", remedy)
-    mean_log = np.log(x / sums.unit).mean(axis=0) if weights[0].any() else 0 * sums.powers
+        mean_log = np.log(x / sums.unit).mean(axis=0)
     observed = _statistics(n, p * mean_log, sums.powers, p * sums.power_logs)
-    simulated = _simulate(n, a, replications, np.random.default_rng(rng))
-    model_pvalue = _simulated_pvalue(observed.T @ weights, simulated.T @ weights)
-
-    # T/(T + α₂) is Beta(na, α₁). Work from its smaller side, which does not round to 1.
-    log_odds = log_statistic(sums, model) - prior.log_alpha2
-    shapes = (
-        np.where(log_odds < 0, n * a, prior.alpha1),
-        np.where(log_odds < 0, prior.alpha1, n * a),
-    )
-    near, far = (
-        f(*shapes, special.expit(-np.abs(log_odds))) for f in (special.betainc, special.betaincc)
-    )
-    found_values = (
-        np.minimum(2 * np.minimum(near, far), 1),
-        model_pvalue,
-        (near < far) == (log_odds < 0),
-    )
-    first, second, third = (value if x.ndim == 2 else value.item() for value in found_values)
-    return ConflictCheck(first, second, third, replications)
+    simulated = _simulate(n, model.law.shape, replications, rng)
+    return _simulated_pvalue(observed.T @ weights, simulated.T @ weights)
 
 
 def _statistics(n: int, mean_log: Any, total: Any, total_g_log_g: Any) -> Array:

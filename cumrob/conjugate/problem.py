@@ -61,11 +61,15 @@ class ConjugateProblem:
 
     @property
     def x(self) -> Array:
+        return as_given(self._unchanged_x(), self.axis)
+
+    def _unchanged_x(self) -> Array:
+        """The data, with observations first. If they were not copied, see that they still hold."""
         if self._x.size > _COPY_LIMIT:
             now = take_sums(self._x, self.prior.power, self.axis)
             if not np.array_equal(now, self.sums):
                 raise ValueError("x has changed since this result was computed. Compute it again.")
-        return as_given(self._x, self.axis)
+        return self._x
 
     def factors(self) -> Factors:
         prior, model, sums, p = self.prior, self.model, self.sums, self.prior.power
@@ -113,7 +117,7 @@ class ConjugateProblem:
         return Factors(prior_factor, model_factor, posterior, law.log_factor())
 
     def direction(self, solution: Solution) -> Direction:
-        sums, x = self.sums, as_given(self.x, self.axis)
+        sums, x = self.sums, self._unchanged_x()
         changes = iter(solution.indices.tolist() if x.ndim == 1 else solution.indices)
 
         def named(name: str, keys: Any) -> dict[str, Any]:

@@ -152,7 +152,7 @@ class GeneralProblem:
             scale = np.sqrt(self.squares / 2) / (ahead - behind)
         for rows, block in blocks(self.posterior.points, self.x.size):
             family = model_family(self.joint, block, self.precise)
-            logs = family.law.logpdf(self.x)
+            logs = None if self.precise else family.law.logpdf(self.x)
             for name, step in steps.items():
                 score = family.score(name, step, methodcaller("logpdf", self.x), logs)
                 scores[rows, self.keys.index((None, name))] += score.sum(axis=-1)

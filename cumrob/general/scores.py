@@ -40,8 +40,11 @@ class Family:
             self._shifted[name, step] = self.build({name: self.values[name] + step})
         return self._shifted[name, step]
 
-    def score(self, name: str, step: float, evaluate: Callable[[Any], Array], logs: Array) -> Array:
-        """The derivative along one keyword of ``evaluate(law)``, whose value is ``logs``."""
+    def score(self, name: str, step: float, evaluate: Callable[[Any], Array], logs: Any) -> Array:
+        """The derivative of ``evaluate(law)`` along one keyword.
+
+        ``logs`` is its present value, which only a one-sided difference needs.
+        """
 
         def at(multiple: int) -> Array:
             return evaluate(self.shifted(name, multiple * step))
@@ -71,7 +74,7 @@ class Family:
                 "differentiated. Use a form that keeps them, such as its normal limit."
             )
         steps = {name: self._step(name, nodes, owner) for name in names}
-        if self.precise:
+        if self.precise and len(steps) > 1:
             # What tells two nearly alike keywords apart is slight, so it needs a longer step.
             information = self.moments(steps, nodes)[1].reshape(-1, len(steps), len(steps)).mean(0)
             sizes = np.sqrt(np.diagonal(information))
