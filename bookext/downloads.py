@@ -5,7 +5,6 @@ another chapter's equation cannot be found. So the published copies get them as 
 """
 
 import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +14,24 @@ from sphinx.application import Sphinx
 
 from bookext.site import filled
 
-# By page and expression, in order. They last for one build, so `make book` reads every page.
-_values: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-
 
 class RecordedEval(EvalRoleAny):
+    """Keeps each value, in order, with its page's metadata, which Sphinx caches between builds."""
+
     def run(self) -> tuple[list[Any], list[Any]]:
         found, messages = super().run()
-        page = self.document.settings.env.docname
-        _values[page, self.text].append("".join(node.astext() for node in found))
+        env = self.document.settings.env
+        values = env.metadata[env.docname].setdefault("eval_values", {})
+        values.setdefault(self.text, []).append("".join(node.astext() for node in found))
         return found, messages
 
 
 def publish(app: Sphinx, page: str) -> None:
+    recorded = app.env.metadata[page].get("eval_values", {})
+    values = {expression: iter(texts) for expression, texts in recorded.items()}
+
     def value(role: re.Match[str]) -> str:
-        return _values[page, role[1]].pop(0)
+        return next(values[role[1]])
 
     def number(where: str, kind: str, label: str) -> str:
         return ".".join(map(str, app.env.toc_fignumbers[where][kind][label]))
@@ -56,8 +58,9 @@ def publish(app: Sphinx, page: str) -> None:
 
 def publish_all(app: Sphinx, error: Exception | None) -> None:
     if app.builder.name == "html" and not error:
-        for page in {page for page, _ in _values}:
-            publish(app, page)
+        for page in app.env.found_docs:
+            if Path(app.env.doc2path(page)).suffix == ".ipynb":
+                publish(app, page)
 
 
 def setup(app: Sphinx) -> None:
