@@ -16,7 +16,7 @@ test: .venv/extra-test
 	.venv/bin/pytest --nbval -n 2 --dist loadscope
 
 test-site: book .venv/extra-test .venv/extra-dev
-	.venv/bin/pytest -m browser tests/test_site.py
+	.venv/bin/pytest -m browser tests
 
 test-install: .venv/extra-test
 	.venv/bin/pytest -m install tests/test_packaging.py

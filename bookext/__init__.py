@@ -2,10 +2,11 @@
 
 from sphinx.application import Sphinx
 
-from bookext import downloads, pdf, site
+from bookext import address, downloads, pdf, site
 
 
 def setup(app: Sphinx) -> None:
     site.setup(app)
+    address.setup(app)
     downloads.setup(app)
     pdf.setup(app)

@@ -12,8 +12,6 @@ import nbformat
 from myst_nb.ext.eval import EvalRoleAny
 from sphinx.application import Sphinx
 
-from bookext.site import filled
-
 
 class RecordedEval(EvalRoleAny):
     """Keeps each value, in order, with its page's metadata, which Sphinx caches between builds."""
@@ -42,7 +40,7 @@ def publish(app: Sphinx, page: str) -> None:
             role[0] if where == page else f"({number(where, 'displaymath', 'equation-' + role[1])})"
         )
 
-    notebook = nbformat.reads(filled(Path(app.env.doc2path(page)).read_text("utf-8")), 4)
+    notebook = nbformat.read(app.env.doc2path(page), 4)
     cells = []
     for cell in notebook.cells:
         cells.append(cell)

@@ -10,7 +10,7 @@ def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
         return
     unnumber_landing_page(next(iter(tree.findall(nodes.section))))
     for node in list(tree.findall(nodes.Element)):
-        if "run-note" in node["classes"] or ("cell_input" in node["classes"] and is_folded(node)):
+        if "cell_input" in node["classes"] and is_folded(node):
             node.parent.remove(node)
         elif isinstance(node, proof_node):
             # As an admonition it would get an empty title bar.

@@ -25,13 +25,11 @@ def test_the_conda_environment_agrees_with_pyproject():
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_stored_whole_and_says_how_to_run_it(path):
+def test_a_notebook_is_stored_whole(path):
     """nbval passes over a cell that was never run, so that must be caught here."""
     cells = nbformat.read(path, 4).cells
     code = [cell for cell in cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert "pip install" in cells[1].source
-    assert ("mpmath" in cells[1].source) == any("import mpmath" in cell.source for cell in code)
 
 
 @pytest.mark.install

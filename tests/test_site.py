@@ -136,10 +136,3 @@ def test_a_slider_works_from_the_keyboard(page, name):
         slider.locator("input").press("ArrowRight")
     assert [len(set(column)) for column in zip(*seen, strict=True)] == [stops, stops]
     assert page.url.endswith(f"{name}.html")
-
-
-@pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "book").glob("*.ipynb"))])
-def test_a_download_has_values_and_captions(name):
-    text = (SITE / "_sources/book" / name).read_text("utf-8")
-    assert "{eval}" not in text
-    assert text.count("**Fig. ") == text.count('"caption":') > 0
