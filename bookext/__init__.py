@@ -2,11 +2,12 @@
 
 from sphinx.application import Sphinx
 
-from bookext import address, downloads, pdf, site
+from bookext import address, downloads, links, pdf, site
 
 
 def setup(app: Sphinx) -> None:
     site.setup(app)
+    links.setup(app)
     address.setup(app)
     downloads.setup(app)
     pdf.setup(app)
