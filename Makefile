@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BUILD = .venv/bin/jupyter-book build . --all -W -n --keep-going
 
-.PHONY: book pdf test test-site test-install lint lab refresh benchmark
+.PHONY: book pdf test test-site test-install lint lab edit refresh benchmark
 
 book: .venv/extra-book
 	rm -rf _build/html _build/.doctrees
@@ -15,18 +15,27 @@ pdf: .venv/extra-book
 test: .venv/extra-test
 	.venv/bin/pytest --nbval -n 2 --dist loadscope
 
-test-site: book .venv/extra-test .venv/extra-dev
+test-site: book .venv/extra-dev
 	.venv/bin/pytest -m browser tests
 
-test-install: .venv/extra-test
-	.venv/bin/pytest -m install tests/test_packaging.py
+test-install: book .venv/extra-test
+	.venv/bin/pytest -m install tests
 
 lint: .venv/extra-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
-lab: .venv/extra-notebooks
+# A reader's notebooks. Only a missing one has a rule, so no edit is ever overwritten.
+COPIES = $(patsubst book/%,notebooks/%,$(wildcard book/*.ipynb))
+$(filter-out $(wildcard $(COPIES)),$(COPIES)): book
+	mkdir -p notebooks
+	cp _build/cumrob-notebooks/$(@F) $@
+
+lab: .venv/extra-notebooks $(COPIES)
+	.venv/bin/jupyter lab notebooks
+
+edit: .venv/extra-edit
 	.venv/bin/jupyter lab book
 
 NOTEBOOK ?= book/*.ipynb

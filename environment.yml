@@ -5,19 +5,24 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - numpy>=2.0
-  - scipy>=1.13
+  - scipy>=1.15
   - matplotlib>=3.9
   - mpmath>=1.3
+  - beautifulsoup4>=4.13
+  - hatchling>=1.27
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4
   - nbval>=0.11
   - pandas>=2.2
-  - pytest>=8
+  - polars>=1
+  - pytest>=8.4
   - pytest-xdist>=3.5
   - pyyaml>=6
+  - xarray>=2024.10
   - pip
   - pip:
       - jupyterlab-myst>=2.4
+      - markdownify>=1.2
       - pydata-sphinx-theme==0.15.4
       - sphinx-book-theme==1.1.4
       - sphinx-exercise==1.2.1

@@ -1,66 +1,63 @@
-"""Make the notebooks that readers download read well in any viewer.
+"""Write what the site offers: each notebook, the library's wheel, and an archive of them all."""
 
-Outside Jupyter Book an ``{eval}`` role shows as code, a figure's caption does not show at all, and
-another chapter's equation cannot be found. So the published copies get them as plain text.
-"""
-
-import re
+import shutil
+from functools import partial
 from pathlib import Path
-from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import nbformat
-from myst_nb.ext.eval import EvalRoleAny
+from hatchling.builders.wheel import WheelBuilder
 from sphinx.application import Sphinx
 
-
-class RecordedEval(EvalRoleAny):
-    """Keeps each value, in order, with its page's metadata, which Sphinx caches between builds."""
-
-    def run(self) -> tuple[list[Any], list[Any]]:
-        found, messages = super().run()
-        env = self.document.settings.env
-        values = env.metadata[env.docname].setdefault("eval_values", {})
-        values.setdefault(self.text, []).append("".join(node.astext() for node in found))
-        return found, messages
+from bookext import run_notes
+from bookext.address import ARCHIVE, SITE, WHEEL
+from bookext.notebooks import for_readers
 
 
-def publish(app: Sphinx, page: str) -> None:
-    recorded = app.env.metadata[page].get("eval_values", {})
-    values = {expression: iter(texts) for expression, texts in recorded.items()}
-
-    def value(role: re.Match[str]) -> str:
-        return next(values[role[1]])
-
-    def number(where: str, kind: str, label: str) -> str:
-        return ".".join(map(str, app.env.toc_fignumbers[where][kind][label]))
-
-    def equation(role: re.Match[str]) -> str:
-        where = app.env.domaindata["math"]["objects"][role[1]][0]
-        return (
-            role[0] if where == page else f"({number(where, 'displaymath', 'equation-' + role[1])})"
-        )
-
-    notebook = nbformat.read(app.env.doc2path(page), 4)
-    cells = []
-    for cell in notebook.cells:
-        cells.append(cell)
-        if cell.cell_type == "markdown":
-            cell.source = re.sub(r"\{eval\}`([^`]+)`", value, cell.source)
-            cell.source = re.sub(r"\{eq\}`([^`]+)`", equation, cell.source)
-        elif figure := cell.metadata.get("mystnb", {}).get("figure"):
-            caption = f"**Fig. {number(page, 'figure', figure['name'])}.** {figure['caption']}"
-            cells.append(nbformat.v4.new_markdown_cell(caption, id=figure["name"]))
-    notebook.cells = cells
-    nbformat.write(notebook, Path(app.outdir, "_sources", f"{page}.ipynb"))
+def relink(href: str, page: str, beside: list[str]) -> str:
+    """Where a link on a page leads from its notebook, which has the pages ``beside`` it."""
+    if urlsplit(href).scheme:
+        return href
+    target = urlsplit(urljoin(f"{page}.html", href)).path.removesuffix(".html")
+    if target == page:
+        return ""  # Viewers do not agree on links within a notebook.
+    if target in beside:
+        return f"{Path(target).name}.ipynb"
+    return SITE and urljoin(f"{SITE}/{page}.html", href)
 
 
-def publish_all(app: Sphinx, error: Exception | None) -> None:
-    if app.builder.name == "html" and not error:
-        for page in app.env.found_docs:
-            if Path(app.env.doc2path(page)).suffix == ".ipynb":
-                publish(app, page)
+def write_notebook(app: Sphinx, page: str, path: Path, note: str, beside: list[str]) -> None:
+    source, built = Path(app.env.doc2path(page)), Path(app.outdir, f"{page}.html")
+    links = partial(relink, page=page, beside=beside)
+    nbformat.write(for_readers(source, built, note, links), path)
+
+
+def write_archive(app: Sphinx, pages: list[str]) -> None:
+    """Its folder stays beside the site, for `make lab` to copy from."""
+    folder = app.outdir.with_name(ARCHIVE).with_suffix("")
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir()
+    for page in pages:
+        path = folder / f"{Path(page).name}.ipynb"
+        write_notebook(app, page, path, run_notes.for_archive(), beside=pages)
+    shutil.copy(app.outdir / WHEEL, folder)
+    (folder / "requirements.txt").write_text(f"./{WHEEL}[notebooks]\n")
+    shutil.make_archive(str(app.outdir / folder.name), "zip", folder.parent, folder.name)
+
+
+def write_all(app: Sphinx, error: Exception | None) -> None:
+    if app.builder.name != "html" or error:
+        return
+    pages = [page for page in app.env.found_docs if app.env.doc2path(page).endswith(".ipynb")]
+    for page in pages:
+        path = Path(app.outdir, "_sources", f"{page}.ipynb")
+        write_notebook(app, page, path, run_notes.for_download(app.outdir), beside=[])
+    wheel = WheelBuilder(str(run_notes.PROJECT))
+    next(wheel.build(directory=str(app.outdir), versions=["standard"]))
+    write_archive(app, pages)
 
 
 def setup(app: Sphinx) -> None:
-    app.add_role("eval", RecordedEval(), override=True)
-    app.connect("build-finished", publish_all)
+    run_notes.setup(app)
+    app.connect("build-finished", write_all)
