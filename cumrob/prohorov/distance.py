@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
-from cumrob.prohorov import line, space
-from cumrob.prohorov.masses import Integers, as_masses, as_weights, is_law, on_grid
+from cumrob.prohorov import laws, line, space
+from cumrob.prohorov.masses import Integers, as_masses, as_weights
 from cumrob.validation import Array, as_positive, as_real, as_vector, refuse, require_finite
 
 
@@ -62,19 +64,22 @@ def prohorov_distance(
 
     Examples
     --------
-    >>> prohorov_distance([0], [0, 50], v_weights=[7, 1])
-    0.125
+    >>> import cumrob as cr
     >>> from scipy import stats
-    >>> round(prohorov_distance(stats.norm(0, 1), stats.norm(1, 1)), 3)
+    >>> cr.prohorov_distance([0], [0, 50], v_weights=[7, 1])
+    0.125
+    >>> round(cr.prohorov_distance(stats.norm(0, 1), stats.norm(1, 1)), 3)
     0.281
     """
     tolerance = as_positive(tolerance, "tolerance", (1e-12, 1))
     if metric is not None:
         return _in_space(u_values, v_values, u_weights, v_weights, metric)
-    u, u_weights = _on_line(u_values, u_weights, "u", tolerance)
-    v, v_weights = _on_line(v_values, v_weights, "v", tolerance)
-    u_masses, v_masses = as_masses(u_weights, v_weights)
-    return line.search(_atoms(u, u_masses), _atoms(v, v_masses))[0]
+    u, p = _on_line(u_values, u_weights, "u")
+    v, q = _on_line(v_values, v_weights, "v")
+    u, v = map(_atoms, (u, v), as_masses(p, q))
+    if _is_law(v):
+        return laws.distance(u, v, tolerance)
+    return laws.distance(v, u, tolerance) if _is_law(u) else line.search(u, v)[0]
 
 
 def prohorov_certificate(
@@ -82,18 +87,19 @@ def prohorov_certificate(
 ) -> ProhorovCertificate:
     """The Prohorov distance between weighted points on the line, with its proof.
 
-    The arguments are those of :func:`prohorov_distance`.
+    The values and weights are as for :func:`prohorov_distance`, but both sides must be points.
 
     Examples
     --------
-    >>> proof = prohorov_certificate([0, 50], [0], u_weights=[7, 1])
+    >>> import cumrob as cr
+    >>> proof = cr.prohorov_certificate([0, 50], [0], u_weights=[7, 1])
     >>> proof.distance, proof.witness, proof.coupling.toarray().tolist()
     (0.125, array([50.]), [[0.875], [0.125]])
     """
-    if is_law(u_values) or is_law(v_values):
+    if _is_law(u_values) or _is_law(v_values):
         raise TypeError("A certificate needs points, not a distribution. Put it on a grid first.")
-    x, y = as_vector(u_values, "u_values"), as_vector(v_values, "v_values")
-    masses = as_masses(as_weights(u_weights, x.size, "u"), as_weights(v_weights, y.size, "v"))
+    (x, p), (y, q) = _on_line(u_values, u_weights, "u"), _on_line(v_values, v_weights, "v")
+    masses = as_masses(p, q)
     rows, columns = _order(x, masses[0]), _order(y, masses[1])
     u, v = line.Atoms.of(x[rows], masses[0][rows]), line.Atoms.of(y[columns], masses[1][columns])
     distance, (lefts, rights) = line.search(u, v)
@@ -105,13 +111,39 @@ def prohorov_certificate(
     return ProhorovCertificate(distance, np.unique(u.values[inside]), coupling)
 
 
-def _on_line(values: Any, weights: Any, side: str, tolerance: float) -> tuple[Array, Array]:
-    if not is_law(values):
-        values = as_vector(values, f"{side}_values")
-        return values, as_weights(weights, values.size, side)
+def _is_law(values: Any) -> bool:
+    return callable(getattr(values, "cdf", None))
+
+
+def _on_line(values: Any, weights: Any, side: str) -> tuple[Any, Array]:
+    """Checked points and their weights, or a checked law and the weight 1."""
+    name = f"{side}_values"
+    if not _is_law(values):
+        points = as_vector(values, name)
+        _require_exact(values, name)
+        return points, as_weights(weights, points.size, side)
     if weights is not None:
-        raise ValueError(f"{side}_weights has no meaning when {side}_values is a distribution.")
-    return on_grid(values, tolerance, f"{side}_values")
+        raise ValueError(f"{side}_weights has no meaning when {name} is a distribution.")
+    if not isinstance(getattr(values, "dist", None), stats.rv_continuous):
+        raise TypeError(
+            f"{name} must be points or a frozen continuous distribution, such as stats.norm(0, 1). "
+            "Give a discrete law as values and weights."
+        )
+    if np.shape(ends := values.support()) != (2,) or np.isnan(ends).any():
+        raise ValueError(f"{name} must be one distribution, with its parameters in range.")
+    return values, np.ones(1)
+
+
+def _require_exact(values: Any, name: str) -> None:
+    """Refuse integers that a float would change."""
+    array = np.asarray(values)
+    if array.dtype == object or (
+        array.dtype.kind in "fiu" and np.abs(array, dtype=float).max() >= 2**53
+    ):
+        given = np.array(values, object, ndmin=1)  # A list of mixed types keeps its integers.
+        lost = [isinstance(x, Integral | Decimal) and int(x) != int(float(x)) for x in given.flat]
+        remedy = "Floats skip integers beyond 2**53. Subtract a common offset from both sides."
+        refuse(np.reshape(lost, given.shape), name, "oversized integer", remedy)
 
 
 def _order(values: Array, masses: Integers) -> Integers:
@@ -119,7 +151,9 @@ def _order(values: Array, masses: Integers) -> Integers:
     return order[masses[order] > 0]
 
 
-def _atoms(values: Array, masses: Integers) -> line.Atoms:
+def _atoms(values: Any, masses: Integers) -> Any:
+    if _is_law(values):
+        return values
     if masses.min() == masses.max():  # A plain sort is several times as fast as argsort.
         return line.Atoms.of(np.sort(values), masses)
     order = _order(values, masses)
@@ -147,7 +181,7 @@ def _in_space(u: Any, v: Any, u_weights: Any, v_weights: Any, metric: Any) -> fl
 
 def _as_points(values: Any, name: str) -> Any:
     """Numbers are checked. Other points are the metric's business."""
-    if is_law(values):
+    if _is_law(values):
         raise TypeError(f"With metric=, {name} must be points, not a distribution.")
     try:
         points = np.atleast_1d(values)
@@ -155,4 +189,5 @@ def _as_points(values: Any, name: str) -> Any:
         return values
     if points.dtype.kind in "fiu":
         require_finite(as_real(values, name), name)
+    _require_exact(values, name)
     return points

@@ -1,14 +1,15 @@
+from decimal import Decimal
+from functools import partial
+
 import naive
 import numpy as np
 import pytest
 from cases import reference
 from pytest import approx
-from scipy import optimize, stats
+from scipy import stats
 from scipy.spatial.distance import cdist
 
 import cumrob as cr
-
-Phi = stats.norm.cdf
 
 
 def on_line(u, v):
@@ -96,31 +97,30 @@ def test_points_so_close_that_their_gaps_round_together():
     assert cr.prohorov_distance([-1.7e308], [1.7e308]) == 1
 
 
-def centred_normals(r, s=1, t=2):
-    a = (r * s**2 + s * t * np.sqrt(r**2 + 2 * (t**2 - s**2) * np.log(t / s))) / (t**2 - s**2)
-    return 2 * Phi(a / s) - 2 * Phi((a + r) / t)
-
-
-@pytest.mark.parametrize("tolerance", [1e-2, 1e-4])
 @pytest.mark.parametrize(
-    ("u", "v", "unmatched"),
+    "big",
     [
-        (stats.norm(), stats.norm(1), lambda r: 2 * Phi((1 - r) / 2) - 1),
-        (stats.uniform(), stats.uniform(0.5), lambda r: 0.5 - r),
-        (stats.norm(), [0], lambda r: 2 * Phi(-r)),
-        ([0.7], stats.norm(), lambda r: Phi(0.7 - r) + Phi(-0.7 - r)),
-        (stats.norm(), stats.norm(0, 2), centred_normals),
+        [2**60 + 1],
+        2**60 + 1,
+        [0.5, -(2**53) - 1],
+        [0.5, np.int64(2**60 + 1)],
+        [2**70 + 1],
+        [Decimal(2**60 + 1)],
+        np.array([2**63 - 1], np.int64),
+        np.array([2**64 - 1], np.uint64),
     ],
 )
-def test_closed_forms(u, v, unmatched, tolerance):
-    exact = optimize.brentq(lambda r: unmatched(r) - r, 0, 1)
-    assert cr.prohorov_distance(u, v, tolerance=tolerance) == approx(exact, abs=tolerance)
+@pytest.mark.parametrize(
+    "entry",
+    [cr.prohorov_distance, cr.prohorov_certificate, partial(cr.prohorov_distance, metric=on_line)],
+)
+def test_integers_that_a_float_would_change_are_refused(entry, big):
+    with pytest.raises(ValueError, match=r"v_values has 1 oversized integer.*common offset"):
+        entry([2**60], big)
 
 
-def test_a_finer_tolerance_gives_a_finer_answer():
-    assert cr.prohorov_distance(stats.uniform(0, 0.5), [0], tolerance=1e-6) == approx(
-        1 / 3, abs=1e-6
-    )
+def test_large_integers_that_a_float_holds_are_taken():
+    assert cr.prohorov_distance([2**60, 2**53], np.array([2**60 + 256, 2**53])) == 0.5
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,6 @@ def test_bad_points_and_weights_are_named(entry, given, message):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"u_values": stats.cauchy()}, "limit of 10,000,000 cells"),
         (
             {"u_values": np.zeros(10**5), "v_values": np.zeros(10**5), "metric": on_line},
             "limit of 9,000,000",
