@@ -10,17 +10,14 @@ from scipy import special
 
 from cumrob.conjugate.models import ScaleModel
 from cumrob.conjugate.priors import ConjugatePrior
-from cumrob.conjugate.sums import (
-    BLOCK,
-    Sums,
-    log_statistic,
-    require_conjugate,
-    take_sums,
-)
-from cumrob.validation import Array, as_given, as_observations, refuse
+from cumrob.conjugate.rounding import grid_steps, unrounded_logs
+from cumrob.conjugate.sums import require_conjugate
+from cumrob.validation import Array, as_given, as_observations, refuse, require_finite
 
 LEVEL = 0.05
-REPLICATION_LIMITS = (99, 10**7)
+REPLICATION_LIMITS = (99, 10**7)  # Fewer cannot resolve the level, and more fill the memory.
+MOST_VALUES = 50_000_000  # Simulated by default, which takes a second or two.
+BLOCK = 2**15  # Values simulated at a time, so that memory does not grow with replications × n.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +34,25 @@ class ConflictCheck:
         Whether the prior expects larger data than these.
     replications : int
         How many data sets were simulated for the model check.
+    rounding : float
+        The step to which the data were read as rounded, or 0 if they were read as exact.
     """
 
     prior_pvalue: Any
     model_pvalue: Any
     prior_is_high: Any
     replications: int
+    rounding: Any = 0.0
 
     def __repr__(self) -> str:
         prior, model = self.prior_pvalue <= LEVEL, self.model_pvalue <= LEVEL
         caution = "A check that finds no conflict does not show that the input is right."
         if np.ndim(prior):
+            rounded = np.count_nonzero(self.rounding)
+            note = f" The data were read as rounded in {rounded}." if rounded else ""
             return (
                 f"Of {prior.size} data sets, {prior.sum()} conflict with the prior and "
-                f"{model.sum()} with the model,\nat the {LEVEL:.0%} level.\n{caution}"
+                f"{model.sum()} with the model,\nat the {LEVEL:.0%} level.{note}\n{caution}"
             )
         side = "smaller" if self.prior_is_high else "larger"
         least = 2 / (self.replications + 1)
@@ -67,6 +69,8 @@ class ConflictCheck:
             else f"No conflict with the prior was found ({about_prior}).",
             "The prior check assumes the model, so mend the model first." if model else caution,
         ]
+        if self.rounding:
+            lines.insert(0, f"The data were read as rounded, in steps of {self.rounding:.3g}.")
         return "\n".join(lines)
 
 
@@ -85,6 +89,9 @@ def check_conflict(
     for the model's indices to its simulated law, which is free of θ and of the prior. It looks
     only for the departures that a change of those indices would mend.
 
+    Many ties, or a zero, show that the data were rounded. A conflict is then reported only if it
+    holds whether they were rounded down, up or to the nearest.
+
     Parameters
     ----------
     prior, model, x, axis
@@ -93,7 +100,7 @@ def check_conflict(
         How many data sets to simulate. By default 9,999, falling to 999 as n grows from 5,000 to
         50,000. The time is proportional to this number times n.
     rng
-        A seed or a ``numpy.random.Generator``.
+        A seed or a ``numpy.random.Generator``. The default is the seed 0, so a call repeats.
 
     Examples
     --------
@@ -105,84 +112,99 @@ def check_conflict(
     """
     require_conjugate(prior, model)
     x = as_observations(x, axis)
-    n, sums = len(x), take_sums(x, model.law.power, axis)
-    if not (sums.squares > 0).all():
+    require_finite(as_given(x, axis), "x")
+    refuse(as_given(x < 0, axis), "x", "negative value", "These models are for positive data.")
+    n, rows = len(x), np.sort(np.atleast_2d(x.T))
+    if (rows[:, 0] == rows[:, -1]).any():
         found = "one observation (check axis)" if n == 1 else "observations that are all equal"
         raise ValueError(f"x has a data set with {found}, so it has no shape to check.")
     if replications is None:
-        replications = min(max(50_000_000 // n, 1000), 10_000) - 1
+        replications = min(max(MOST_VALUES // n, 1000), 10_000) - 1
     if not REPLICATION_LIMITS[0] <= operator.index(replications) <= REPLICATION_LIMITS[1]:
         raise ValueError(
             f"replications is {replications}, outside the limits {REPLICATION_LIMITS}."
         )
 
-    model_pvalue = _check_model(model, x, sums, axis, replications, np.random.default_rng(rng))
-    prior_pvalue, prior_is_high = _check_prior(prior, model, n, sums)
+    steps, rng = grid_steps(rows), np.random.default_rng(0 if rng is None else rng)
+    model_pvalue = _check_model(model, rows, steps, replications, rng)
+    prior_pvalue, is_high = _check_prior(prior, model, rows, steps)
     if x.ndim == 2:
-        return ConflictCheck(prior_pvalue, model_pvalue, prior_is_high, replications)
+        return ConflictCheck(prior_pvalue, model_pvalue, is_high, replications, steps)
     return ConflictCheck(
-        float(prior_pvalue), float(model_pvalue), bool(prior_is_high), replications
+        prior_pvalue.item(), model_pvalue.item(), is_high.item(), replications, steps.item()
     )
 
 
-def _check_prior(prior: ConjugatePrior, model: ScaleModel, n: int, sums: Sums) -> tuple[Any, Any]:
-    """The p-value, and whether the prior is on the high side."""
-    # T/(T + α₂) is Beta(na, α₁). Work from its smaller side, which does not round to 1.
-    log_odds, added = log_statistic(sums, model) - prior.log_alpha2, n * model.law.shape
-    small, side = log_odds < 0, special.expit(-np.abs(log_odds))
-    shapes = np.where(small, added, prior.alpha1), np.where(small, prior.alpha1, added)
-    near, far = special.betainc(*shapes, side), special.betaincc(*shapes, side)
-    return np.minimum(2 * np.minimum(near, far), 1), (near < far) == small
+def _check_prior(
+    prior: ConjugatePrior, model: ScaleModel, rows: Array, steps: Array
+) -> tuple[Any, Any]:
+    """T/(T + α₂) is Beta(na, α₁), for T = Σ(cxᵢ)ᵖ. Also says whether the prior is too high."""
+    law, added = model.law, rows.shape[1] * model.law.shape
+
+    def log_odds(x: Array) -> Array:
+        log_sum = special.logsumexp(special.xlogy(law.power, x), axis=1)
+        return log_sum - law.power * law.log_scale - prior.log_alpha2
+
+    # A rounded value is within a step of the truth. Each tail gets the benefit of that doubt.
+    below = _beta_cdf(added, prior.alpha1, log_odds(rows + steps[:, None]))
+    above = _beta_cdf(prior.alpha1, added, -log_odds(np.maximum(rows - steps[:, None], 0)))
+    return np.minimum(2 * np.minimum(below, above), 1), below < above
+
+
+def _beta_cdf(a: float, b: float, log_odds: Array) -> Array:
+    """Pr(B/(1 - B) ≤ odds) for B of law Beta(a, b), from the side that does not round to 1."""
+    side = special.expit(-np.abs(log_odds))
+    return np.where(log_odds < 0, special.betainc(a, b, side), special.betaincc(b, a, side))
 
 
 def _check_model(
-    model: ScaleModel, x: Array, sums: Sums, axis: int, replications: int, rng: np.random.Generator
-) -> Any:
-    """Each index's score is a weighted sum of Σ log uᵢ and Σ uᵢ log uᵢ, with uᵢ = xᵢᵖ/Σxᵖ."""
-    n, p, (_, shape, power) = len(x), model.law.power, model.tangents
-    weights, mean_log = np.array([shape + power, -n * power]), 0.0
-    if weights[0].any():
-        remedy = "This model's check takes its logarithm. Give its unrounded value."
-        refuse(as_given(x == 0, axis), "x", "zero", remedy)
-        mean_log = np.log(x / sums.unit).mean(axis=0)
-    observed = _statistics(n, p * mean_log, sums.powers, p * sums.power_logs)
-    simulated = _simulate(n, model.law.shape, replications, rng)
-    return _simulated_pvalue(observed.T @ weights, simulated.T @ weights)
+    model: ScaleModel, rows: Array, steps: Array, replications: int, rng: np.random.Generator
+) -> Array:
+    """An index's score is (da/a + dp/p) Σ log uᵢ - n (dp/p) Σ uᵢ log uᵢ, with uᵢ = xᵢᵖ/Σxᵖ."""
+    n, law, (_, shape, power) = rows.shape[1], model.law, model.tangents
+    owners = [*np.flatnonzero(steps == 0)]
+    statistics = [_statistics(law.power * np.log(rows[steps == 0]))]
+    for i in np.flatnonzero(steps):
+        for logs in unrounded_logs(rows[i], steps[i], law):
+            owners.append(i)
+            statistics.append(_statistics(logs[None]))
+    weights, largest = np.array([shape + power, -n * power]), np.zeros(len(rows))
+    simulated = _simulate(n, law.shape, replications, rng) @ weights
+    np.maximum.at(largest, owners, _pvalue(np.vstack(statistics) @ weights, simulated))
+    return largest
 
 
-def _statistics(n: int, mean_log: Any, total: Any, total_g_log_g: Any) -> Array:
-    """Σ log(n uᵢ) and Σ uᵢ log(n uᵢ), from sums of any g proportional to u."""
-    log_mean = np.log(total / n)
-    return np.array([n * (mean_log - log_mean), total_g_log_g / total - log_mean])
+def _statistics(logs: Array) -> Array:
+    """Σ log uᵢ and Σ uᵢ log uᵢ for each row, from the logarithms of anything proportional to u."""
+    # At high powers the second is as small as 1e-300, so no constant may be added to it.
+    logs = logs - logs.max(axis=1, keepdims=True)
+    g = np.exp(logs)
+    total = g.sum(axis=1)
+    first = logs.sum(axis=1) - logs.shape[1] * np.log(total)
+    return np.column_stack([first, np.einsum("ij,ij->i", g, logs) / total - np.log(total)])
 
 
 def _simulate(n: int, a: float, replications: int, rng: np.random.Generator) -> Array:
-    """The two statistics for Dirichlet(a, …, a) samples, a block at a time."""
+    """The two statistics when u is Dirichlet(a, …, a), as it is whatever θ may be."""
     blocks, rows = [], math.ceil(BLOCK / n)
     for start in range(0, replications, rows):
         size = min(rows, replications - start), n
         logs = np.log(rng.standard_gamma(a + (a < 1), size))
         if a < 1:  # G(a) is G(a + 1) U^(1/a), and only its logarithm is safe from underflow.
             logs -= rng.standard_exponential(size) / a
-        logs -= logs.max(axis=1, keepdims=True)
-        g = np.exp(logs)
-        blocks.append(
-            _statistics(n, logs.mean(axis=1), g.sum(axis=1), np.einsum("ij,ij->i", g, logs))
-        )
-    return np.concatenate(blocks, axis=1)
+        blocks.append(_statistics(logs))
+    return np.vstack(blocks)
 
 
-def _simulated_pvalue(observed: Array, simulated: Array) -> Any:
+def _pvalue(observed: Array, simulated: Array) -> Array:
     """Twice the smaller tail of one score, or the upper tail of two scores' distance."""
-    count, indices = simulated.shape
-    if indices == 2:
-        centre = simulated.mean(axis=0)
-        whiten = np.linalg.inv(np.linalg.qr(simulated - centre, mode="r"))
-        observed, simulated = (
-            np.sum(((s - centre) @ whiten) ** 2, -1) for s in (observed, simulated)
-        )
-        extreme = 1 + count - np.searchsorted(np.sort(simulated), observed)
-    else:
-        below = np.searchsorted(np.sort(simulated[:, 0]), observed[..., 0])
-        extreme = 2 * (1 + np.minimum(below, count - below))
-    return np.minimum(extreme / (count + 1), 1)
+
+    def upper_tail(found: Array, null: Array) -> Array:
+        return (1 + null.size - np.searchsorted(np.sort(null), found)) / (1 + null.size)
+
+    if simulated.shape[1] == 1:
+        tails = [upper_tail(sign * observed[:, 0], sign * simulated[:, 0]) for sign in (1, -1)]
+        return np.minimum(2 * np.minimum(*tails), 1)
+    centre = simulated.mean(axis=0)
+    whiten = np.linalg.inv(np.linalg.qr(simulated - centre, mode="r"))
+    return upper_tail(*(np.sum(((s - centre) @ whiten) ** 2, 1) for s in (observed, simulated)))

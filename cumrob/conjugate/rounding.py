@@ -1,0 +1,87 @@
+"""Find the grid to which data were rounded, and spread the tied values over their cells."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+from cumrob.conjugate.law import Law
+from cumrob.validation import Array
+
+NOISE = 1e-10  # Values that differ by this part of themselves are tied, as 0.1 + 0.2 and 0.3 are.
+FEW_TIES = 0.25  # Times √n. Fewer ties move a score by under about a quarter of its sd.
+GRID_ERROR = 1e-3  # The relative error of a gap, which is large in float32.
+MOST_PARTS = 100  # Beyond this, any gaps would fit a grid to within that error.
+LEAST_MASS = 1e-12  # A difference of two probabilities has too few digits below this.
+LEAST_LOG = -700  # Below this, exp underflows.
+SMALL_SHAPE = 0.03  # Below this, one simulated value in a billion underflows to zero.
+
+
+def grid_steps(x: Array) -> Array:
+    """The step of each sorted row's grid, or 0 if neither ties nor a zero show one."""
+    gaps, steps = np.diff(x), np.zeros(len(x))
+    tied = gaps <= NOISE * np.minimum(x[:, 1:], x[:, -1:] - x[:, :1])
+    rounded = (tied.sum(axis=1) >= FEW_TIES * np.sqrt(x.shape[1])) | (x[:, 0] == 0)
+    for i in np.flatnonzero(rounded):
+        # Twice a value is a multiple of the step, even if values are the midpoints of cells.
+        steps[i] = _common_divisor(np.append(gaps[i, ~tied[i]], 2 * x[i, x[i] > 0][0]))
+    return steps
+
+
+def _common_divisor(gaps: Array) -> float:
+    """The largest step of which every gap is a multiple, or else the smallest gap."""
+    ratios = gaps[GRID_ERROR * gaps <= gaps.min()] / gaps.min()
+    for parts in range(1, MOST_PARTS + 1):
+        if np.allclose(parts * ratios, np.rint(parts * ratios), rtol=GRID_ERROR):
+            return gaps.min() / parts
+    return gaps.min()
+
+
+def unrounded_logs(x: Array, step: float, law: Law) -> Iterator[Array]:
+    """log xᵖ, up to a constant, if sorted x was rounded down, to the nearest, or up.
+
+    The m values in a cell go to its quantiles (j - ½)/m, under the model fitted to the cells.
+    """
+    # Nothing is rounded up to zero, unless it underflowed first.
+    may_underflow = law.shape * min(law.power, 1) < SMALL_SHAPE and x[-1] > 1.5 * step
+    for below in [0, step / 2, step] if x[0] > 0 or may_underflow else [0, step / 2]:
+        low = np.where(x - below > GRID_ERROR * step, x - below, 0)
+        high = np.where(x - below > -step, x - below + step, step)
+        is_first = np.diff(high, prepend=-np.inf) > step / 2
+        cell = np.cumsum(is_first) - 1
+        counts = np.bincount(cell)
+        levels = (np.arange(x.size) - np.flatnonzero(is_first)[cell] + 0.5) / counts[cell]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            cells = _fit(law.shape, law.power * np.log([low, high])[:, is_first], counts)
+            logs = _quantiles(law.shape, cells[:, cell], levels)
+        yield logs
+
+
+def _fit(a: float, cells: Array, counts: NDArray[np.intp]) -> Array:
+    """Shift cells of log xᵖ to cells of log G, by maximum likelihood: Σ E(G | cell) = na."""
+
+    def score(shift: float) -> float:
+        low, high = _cdf(np.array([[a], [a + 1]]), cells[:, None] - shift)
+        mass, moment = high - low
+        means = np.where(mass > LEAST_MASS, a * moment / mass, a)
+        return counts @ (means.clip(*np.exp(cells - shift)) - a)
+
+    # At one end of the bracket the top cell alone exceeds na. At the other every G is below a.
+    bracket = cells[0, -1] - np.log(2 * counts.sum() * a), cells[1, -1] - np.log(a / 2)
+    return cells - optimize.brentq(score, *bracket)
+
+
+def _cdf(a: float | Array, t: Array) -> Array:
+    """Pr(log G ≤ t), for G standard gamma of shape a. Far down it is exp(at)/Γ(a + 1)."""
+    far_down = np.exp(a * np.minimum(t, LEAST_LOG) - special.gammaln(a + 1))
+    return np.where(t < LEAST_LOG, far_down, special.gammainc(a, np.exp(t)))
+
+
+def _quantiles(a: float, cells: Array, levels: Array) -> Array:
+    """Quantiles of log G within cells. A cell of no mass gives its point nearest the mode."""
+    low, high = _cdf(a, cells)
+    below = low + levels * (high - low)
+    far_down = (np.log(below) + special.gammaln(a + 1)) / a
+    t = np.where(far_down < LEAST_LOG, far_down, np.log(special.gammaincinv(a, below)))
+    return np.clip(np.where(high - low > LEAST_MASS, t, np.log(a)), *cells)
