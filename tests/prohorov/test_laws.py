@@ -17,6 +17,14 @@ class Ripple(stats.rv_continuous):
         return x + height * (1 - np.cos(2 * np.pi * waves * x)) / (2 * np.pi * waves)
 
 
+class Holed(stats.rv_continuous):
+    def _cdf(self, x):
+        return np.where(x < 0.5, x, np.nan)
+
+    def _ppf(self, q):
+        return q
+
+
 ripple = Ripple(a=0, b=1)
 
 
@@ -117,6 +125,7 @@ def test_spiky_laws_against_their_rounding_to_a_fine_grid(seed):
         (stats.pareto(0.001), stats.pareto(0.002), "beyond the reach of floats"),
         (ripple(1e6, 1, scale=1e12), stats.uniform(0, 1e12), "limit of 2,000,000 knots"),
         (stats.norm([0, 1]), [0], "one distribution"),
+        (Holed(a=0, b=1)(), [0.5], "cdf is NaN"),
     ],
 )
 def test_what_floats_cannot_resolve_is_refused(u, v, message):
