@@ -11,7 +11,7 @@ from cumrob.prohorov.masses import TOTAL, Integers
 from cumrob.validation import Array
 
 FIRST_RUNS = 64  # The runs allowed for at first. Ordinary pairs have one or two.
-MOST_KNOTS = 2_000_000  # They take about 600 MB.
+MOST_KNOTS = 2_000_000  # Counted with repeats. They take about 300 MB.
 CUTS = np.array([0, 1 / np.pi, 2 / np.pi, 1])  # Irrational, so that no ripple hides between them.
 POWERS_OF_TWO = 2.0 ** np.arange(1023)  # The first knots, which reach any scale.
 SLIGHT = 0.01  # The part of the tolerance that goes to each far tail, and to the root finder.
