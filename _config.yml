@@ -25,7 +25,6 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
   config:
-    bibtex_reference_style: author_year
     nb_eval_name_regex: ".+"
     nb_execution_raise_on_error: true
     nb_merge_streams: true
@@ -41,6 +40,10 @@ sphinx:
     autodoc_member_order: bysource
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [arrive.js, narrow.js]
+    # Where a block has prompts, Copy takes only what follows them.
+    copybutton_prompt_text: '>>> |\.\.\.(?: |$)'
+    copybutton_prompt_is_regexp: true
     latex_elements:
       extraclassoptions: oneside
       papersize: a4paper
@@ -49,8 +52,4 @@ sphinx:
       releasename: Version
       printindex: ""
       tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents
-      # Keep the bibliography on the References page, not in a chapter of its own.
-      extrapackages: >-
-        \AtBeginDocument{\renewenvironment{sphinxthebibliography}[1]
-        {\begin{list}{}{\leftmargin=5em\labelwidth=4.5em}}{\end{list}}}
     latex_domain_indices: false

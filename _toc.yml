@@ -21,7 +21,7 @@ parts:
       - file: book/09_conflict
       - file: book/10_your_data
       - file: book/11_beyond_conjugacy
-  - caption: Reference
+  - caption: Appendices  # bookext/appendices.py letters the part of this name
     numbered: 2
     chapters:
       - file: book/departures

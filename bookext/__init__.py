@@ -2,12 +2,13 @@
 
 from sphinx.application import Sphinx
 
-from bookext import address, downloads, links, pdf, site
+from bookext import address, appendices, downloads, links, pdf, site
 
 
 def setup(app: Sphinx) -> None:
     site.setup(app)
     links.setup(app)
+    appendices.setup(app)
     address.setup(app)
     downloads.setup(app)
     pdf.setup(app)

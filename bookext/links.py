@@ -6,6 +6,8 @@ Such a link needs no role, so it also reads well in a notebook. A citation is on
 
 from docutils import nodes
 from sphinx.application import Sphinx
+from sphinx_exercise.nodes import exercise_enumerable_node
+from sphinx_proof.nodes import NODE_TYPES as THEOREMS
 
 
 def register_labels(app: Sphinx, tree: nodes.document) -> None:
@@ -21,5 +23,14 @@ def register_labels(app: Sphinx, tree: nodes.document) -> None:
     known.update({label: (None, label, label) for label in labels})
 
 
+def add_permalinks(app: Sphinx, tree: nodes.document, docname: str) -> None:
+    """Give each theorem and exercise the # that sections, equations and captions have."""
+    for box in tree.findall(nodes.Element) if app.builder.format == "html" else []:
+        if isinstance(box, (*THEOREMS.values(), exercise_enumerable_node)):
+            link = f'<a class="headerlink" href="#{box["label"]}" title="Link to this">#</a>'
+            box[0].append(nodes.raw("", link, format="html"))
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("doctree-resolved", add_permalinks)
     app.connect("doctree-read", register_labels)

@@ -1,14 +1,19 @@
 """Adjust the pages for print."""
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
+from sphinx_exercise.nodes import is_exercise_node
 from sphinx_proof.nodes import proof_node
+
+from bookext.appendices import APPENDICES, parts
 
 
 def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
     if app.builder.format != "latex":
         return
     unnumber_landing_page(next(iter(tree.findall(nodes.section))))
+    mark_parts(tree, parts(app.env))
     for node in list(tree.findall(nodes.Element)):
         if "cell_input" in node["classes"] and is_folded(node):
             node.parent.remove(node)
@@ -18,6 +23,11 @@ def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
             node.replace_self([*node.children[0].children, end])
         elif isinstance(node, nodes.image):
             node["width"] = "80%"
+        elif isinstance(node, nodes.list_item) and node["ids"]:
+            # LaTeX gets no label for a reference or an exercise, so a link to it would be dead.
+            node.insert(0, nodes.target(ids=node["ids"]))
+        elif is_exercise_node(node):
+            node.insert(1, nodes.target(ids=node["ids"]))
 
 
 def is_folded(node: nodes.Element) -> bool:
@@ -32,6 +42,17 @@ def unnumber_landing_page(page: nodes.section) -> None:
     for section in [child for child in page.children if isinstance(child, nodes.section)]:
         heading = nodes.raw("", rf"\section*{{{section[0].astext()}}}", format="latex")
         page.replace(section, [heading, *section.children[1:]])
+
+
+def mark_parts(tree: nodes.document, pages: dict[str, list[str]]) -> None:
+    """Name each part in the table of contents, and start the lettering at the appendices."""
+    starts = {node["docname"]: node for node in tree.findall(addnodes.start_of_file)}
+    for caption, (first, *_) in pages.items():
+        heading = rf"\protect\contentsline{{part}}{{{caption}}}{{}}{{}}"
+        command = rf"\clearpage\addtocontents{{toc}}{{{heading}}}"
+        if caption == APPENDICES:
+            command += r"\appendix"
+        starts[first].insert(0, nodes.raw("", command, format="latex"))
 
 
 def setup(app: Sphinx) -> None:
