@@ -9,8 +9,9 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 from sphinx.errors import ExtensionError
 
-from bookext.plain import PlainMarkdown, quoted
+from bookext.plain import PlainMarkdown
 
+RULE = "***"  # Some viewers take a cell that opens with --- for settings.
 SLIDER_HINT = "*Run the notebook to turn this picture into a slider.*"
 
 
@@ -49,7 +50,7 @@ class Cells:
 
     def part(self, element: Tag) -> Iterator[NotebookNode]:
         if element.css.match(".run-note"):
-            return markdown(quoted(self.note))
+            return markdown(RULE, self.note, RULE)
         if element.css.match(".cell"):
             return self.code_cell(element)
         if element.css.match(".exercise, .solution"):
@@ -65,7 +66,8 @@ class Cells:
                 del bundle["text/html"]  # Viewers disable a slider until they have run its cell.
             elif "text/html" in bundle:
                 bundle.pop("text/markdown", None)  # A table's is a directive.
-        yield from markdown(*map(self.plain, element.select("caption .caption-number")))
+        tables = (number.text.strip() for number in element.select("caption .caption-number"))
+        yield from markdown(*(f"The next cell makes **{table}**." for table in tables))
         yield cell
         hints = [SLIDER_HINT for _ in element.select(".cumrob-slider")]
         yield from markdown(*map(self.plain, element.select("figcaption > p")), *hints)
@@ -79,7 +81,7 @@ class Cells:
         yield from self.inside(box)
         # A heading reaches to the next one, so a fold would also hide prose that follows the box.
         if box.css.match(":has(+ :not(.exercise, .solution, section))"):
-            yield from markdown("---")
+            yield from markdown(RULE)
         elif box.css.match(".solution"):
             heading.metadata["jp-MarkdownHeadingCollapsed"] = True
 

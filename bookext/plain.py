@@ -27,12 +27,12 @@ class PlainMarkdown(MarkdownConverter):
         self.relink = relink
 
     def __call__(self, element: Tag) -> str:
-        for tag in [element, *element.select("*")]:
-            if not tag.css.match(HANDLED):
-                raise ExtensionError(
-                    f"A reader's notebook cannot show {str(tag)[:200]}\n"
-                    "Use other markup, or add this kind to bookext/plain.py."
-                )
+        unknown = element.select_one(f":not({HANDLED})") if element.css.match(HANDLED) else element
+        if unknown:
+            raise ExtensionError(
+                f"A reader's notebook cannot show {str(unknown)[:200]}\n"
+                "Use other markup, or add this kind to bookext/plain.py."
+            )
         return self.convert_soup(element).strip()
 
     def escape(self, text: str, parent_tags: set[str]) -> str:

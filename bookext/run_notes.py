@@ -51,8 +51,10 @@ def for_download(outdir: Path) -> str:
 
 def for_archive() -> str:
     steps = in_terminal("-r requirements.txt")
-    done = "If you came by `make lab`, that is done already."
-    return f"**{TITLE},** go to its folder and, {steps}\n\n{done}\n\n{NUMBERS}"
+    return (
+        f"**{TITLE},** choose *Run All Cells*. "
+        f"Unless you came by `make lab`, first go to its folder and, {steps}\n\n{NUMBERS}"
+    )
 
 
 def for_page(page: str, outdir: Path) -> str:

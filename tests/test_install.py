@@ -36,7 +36,7 @@ def shell(tmp_path):
 def printed(notebook, language):
     """The lines of code in the note that says how to run it."""
     (note,) = (cell for cell in nbformat.read(notebook, 4).cells if "To run this" in cell.source)
-    return re.search(rf"```{language}\n(.+?)```", re.sub(r"(?m)^> ?", "", note.source), re.S)[1]
+    return re.search(rf"```{language}\n(.+?)```", note.source, re.S)[1]
 
 
 def follow_in_a_terminal(notebook, shell):

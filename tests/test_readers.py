@@ -37,7 +37,7 @@ def prose(cells):
 @pytest.mark.parametrize(
     "passage",
     [
-        "# 1. First\n\nAn opening.\n\n> **To run this notebook,**",
+        "# 1. First\n\nAn opening.\n\n***\n\n**To run this notebook,**",
         "The numbers in the prose are from the book's own run",
         "## 1.1. Sums\n\nThe total is 3.0, by (1.1) and Theorem 1.1.",
         "> **Theorem 1.1 (Adding)**\n>\n> If $a_1 < b_1$ and $a_2 < b_2$, then\n>\n",
@@ -45,7 +45,7 @@ def prose(cells):
         "**Table 1.1.** Some *norms*.\n\n| Name | Value |\n| --- | --- |\n",
         r"| a\|b | $\vert x\vert$ |",
         "```python\ntotal = 2 * half_total\n```",
-        "**Table 1.2.**",
+        "The next cell makes **Table 1.2**.",
         "**Fig. 1.1.** It rises.\n\n*Run the notebook to turn this picture into a slider.*",
         "### Exercise 1.1\n\nFind the double.\n\n#### Solution to Exercise 1.1\n\nIt is 6.0.",
     ],
@@ -75,7 +75,7 @@ def test_a_solution_is_folded_unless_that_would_hide_what_follows(local):
         ("Find the half.", False),
         ("#### Solution to Exercise 1.2", False),
         ("Halve it.", False),
-        ("---", False),
+        ("***", False),
         ("A last word.", False),
     ]
 
@@ -124,7 +124,7 @@ def test_an_owner_s_own_pages_are_at_the_root():
 )
 def test_markup_that_would_be_lost_is_refused(html):
     with pytest.raises(ExtensionError, match="cannot show"):
-        PlainMarkdown(str)(BeautifulSoup(html, "html.parser").find())
+        PlainMarkdown(str)(BeautifulSoup(html, "html.parser").contents[0])
 
 
 def test_make_lab_adds_missing_notebooks_and_keeps_edited_ones(local):
