@@ -26,7 +26,7 @@ def register_labels(app: Sphinx, tree: nodes.document) -> None:
 def add_permalinks(app: Sphinx, tree: nodes.document, docname: str) -> None:
     """Give each theorem and exercise the # that sections, equations and captions have."""
     for box in tree.findall(nodes.Element) if app.builder.format == "html" else []:
-        if isinstance(box, (*THEOREMS.values(), exercise_enumerable_node)):
+        if type(box) in (*THEOREMS.values(), exercise_enumerable_node):
             link = f'<a class="headerlink" href="#{box["label"]}" title="Link to this">#</a>'
             box[0].append(nodes.raw("", link, format="html"))
 
