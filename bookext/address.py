@@ -39,6 +39,7 @@ def add_launch_buttons(app: Sphinx, config: Config) -> None:
     if REPOSITORY:
         config.html_theme_options.update(
             repository_url=REPOSITORY,
+            repository_provider="github",
             repository_branch="gh-pages",
             path_to_docs="_sources",
             use_repository_button=True,

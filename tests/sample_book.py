@@ -70,8 +70,17 @@ Find the {name}.
 SECOND = """
 # Second
 
-By {eq}`eq-sum` in [](#sec-sums), {numref}`tab-norms` agrees with {cite:t}`krasker1984`.
+By {eq}`eq-sum` in [](#sec-sums), {numref}`tab-norms` agrees with [Krasker](references.md#krasker1984).
 See [the list](references.md) and [SciPy](https://scipy.org).
+"""
+
+REFERENCES = """
+# References
+
+```{bibliography}
+:all:
+:list: bullet
+```
 """
 
 SLIDER = """
@@ -131,7 +140,7 @@ def build(folder, **address):
     shutil.copy(ROOT / "book/references.bib", folder / "book")
     shutil.copytree(ROOT / "book/_static", folder / "book/_static")
     (folder / "_toc.yml").write_text(TOC)
-    (folder / "book/references.md").write_text("# References\n\n```{bibliography}\n```\n")
+    (folder / "book/references.md").write_text(REFERENCES)
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     for name, cells in PAGES.items():
         notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel})

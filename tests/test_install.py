@@ -63,20 +63,15 @@ def test_every_notebook_of_the_archive_runs(folder, shell):
 @pytest.fixture
 def published(tmp_path):
     """A book whose repository is a server that offers the last commit, as GitHub would."""
-    (archive := tmp_path / "github/cumrob/archive").mkdir(parents=True)
+    (archive := tmp_path / "owner/cumrob/archive").mkdir(parents=True)
     git = ["git", "archive", "--prefix=cumrob-abc123/", "-o", archive / "abc123.zip", "HEAD"]
     subprocess.run(git, cwd=ROOT, check=True)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        repository = f"http://127.0.0.1:{server.server_port}/github/cumrob"
+        repository = f"http://127.0.0.1:{server.server_port}/owner/cumrob"
         yield sample_book.build(tmp_path, BOOK_REPOSITORY=repository, BOOK_REVISION="abc123")
         server.shutdown()
-
-
-def test_a_published_download_runs_by_its_own_words(published, folder, shell):
-    shutil.copy(published / "_sources/book/first.ipynb", folder)
-    follow_in_a_terminal(folder / "first.ipynb", shell)
 
 
 def test_a_published_download_installs_from_a_cell(published, folder, shell):

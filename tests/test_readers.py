@@ -82,13 +82,14 @@ def test_a_solution_is_folded_unless_that_would_hide_what_follows(local):
 
 def test_links_are_plain_text_with_nowhere_to_lead(local):
     text = prose(cells(local, "second"))
-    assert "By (1.1) in Sums, Table 1.1 agrees with Krasker [1984]." in text
+    assert "By (1.1) in Sums, Table 1.1 agrees with Krasker." in text
     assert "See the list and [SciPy](https://scipy.org)." in text
 
 
 def test_links_lead_to_a_published_site(published):
     text = prose(cells(published, "second"))
     assert "[(1.1)](https://ada.github.io/robust/book/first.html#equation-eq-sum)" in text
+    assert "[Krasker](https://ada.github.io/robust/book/references.html#krasker1984)" in text
     assert "[the list](https://ada.github.io/robust/book/references.html)" in text
 
 
