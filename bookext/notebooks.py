@@ -12,7 +12,7 @@ from sphinx.errors import ExtensionError
 from bookext.plain import PlainMarkdown
 
 RULE = "***"  # Some viewers take a cell that opens with --- for settings.
-SLIDER_HINT = "*Run the notebook to turn this picture into a slider.*"
+SLIDER_HINT = "*This figure has a slider, which appears once you have run the notebook.*"
 
 
 def for_readers(source: Path, page: Path, note: str, relink: Callable[[str], str]) -> NotebookNode:

@@ -16,6 +16,11 @@ NUMBERS = (
     "The numbers in the prose are from the book's own run: "
     "if you change the code, only the outputs will follow."
 )
+# Sphinx's wrappers bring margins and a copy button. The style fits a long address to a phone.
+CODE_BLOCK = (
+    '<div class="highlight-text"><div class="highlight">'
+    '<pre style="white-space: pre-wrap; overflow-wrap: anywhere">'
+)
 
 
 def in_terminal(target: str) -> str:
@@ -73,9 +78,7 @@ def add_to_page(app: Sphinx, tree: nodes.document, page: str) -> None:
     if app.builder.name != "html" or not app.env.doc2path(page).endswith(".ipynb"):
         return
     html = MarkdownIt().render(for_page(page, app.outdir))
-    # The wrapper gets a copy button, and the style keeps a long address within a phone's width.
-    wrapped = '<div class="highlight"><pre style="white-space: pre-wrap; overflow-wrap: anywhere">'
-    html = html.replace("<pre>", wrapped).replace("</pre>", "</pre></div>")
+    html = html.replace("<pre>", CODE_BLOCK).replace("</pre>", "</pre></div></div>")
     content = nodes.title("", TITLE), nodes.raw("", html, format="html")
     note = nodes.admonition("", *content, classes=["dropdown", "run-note", "no-search"])
     chapter = next(iter(tree.findall(nodes.section)))

@@ -70,7 +70,7 @@ Find the {name}.
 SECOND = """
 # Second
 
-By {eq}`eq-sum` in [](#sec-sums), {numref}`tab-norms` agrees with [Krasker](references.md#krasker1984).
+By {eq}`eq-sum` in [](#sec-sums), {numref}`tab-norms` is in [Krasker](references.md#krasker1984).
 See [the list](references.md) and [SciPy](https://scipy.org).
 """
 

@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 from sphinx.errors import ExtensionError
 
 from bookext.address import WHEEL, github_pages
+from bookext.notebooks import for_readers
 from bookext.plain import PlainMarkdown
 
 REPOSITORY = "https://github.com/Ada/robust"
@@ -46,7 +47,7 @@ def prose(cells):
         r"| a\|b | $\vert x\vert$ |",
         "```python\ntotal = 2 * half_total\n```",
         "The next cell makes **Table 1.2**.",
-        "**Fig. 1.1.** It rises.\n\n*Run the notebook to turn this picture into a slider.*",
+        "**Fig. 1.1.** It rises.\n\n*This figure has a slider",
         "### Exercise 1.1\n\nFind the double.\n\n#### Solution to Exercise 1.1\n\nIt is 6.0.",
     ],
 )
@@ -82,7 +83,7 @@ def test_a_solution_is_folded_unless_that_would_hide_what_follows(local):
 
 def test_links_are_plain_text_with_nowhere_to_lead(local):
     text = prose(cells(local, "second"))
-    assert "By (1.1) in Sums, Table 1.1 agrees with Krasker." in text
+    assert "By (1.1) in Sums, Table 1.1 is in Krasker." in text
     assert "See the list and [SciPy](https://scipy.org)." in text
 
 
@@ -126,6 +127,12 @@ def test_an_owner_s_own_pages_are_at_the_root():
 def test_markup_that_would_be_lost_is_refused(html):
     with pytest.raises(ExtensionError, match="cannot show"):
         PlainMarkdown(str)(BeautifulSoup(html, "html.parser").contents[0])
+
+
+def test_a_code_cell_that_is_not_on_its_page_is_refused(local):
+    source = local.parents[1] / "book/first.ipynb"
+    with pytest.raises(ExtensionError, match=r"first\.ipynb is not on its page"):
+        for_readers(source, local / "book/second.html", "", str)
 
 
 def test_make_lab_adds_missing_notebooks_and_keeps_edited_ones(local):
