@@ -8,6 +8,13 @@ from sphinx_proof.nodes import proof_node
 
 from bookext.appendices import APPENDICES, parts
 
+# Sphinx's own numbers would give the first table of Appendix A as 1.1.
+START_APPENDICES = r"""\appendix
+\renewcommand{\theequation}{\thechapter.\arabic{equation}}
+\renewcommand{\thefigure}{\thechapter.\arabic{figure}}
+\renewcommand{\thetable}{\thechapter.\arabic{table}}
+"""
+
 
 def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
     if app.builder.format != "latex":
@@ -27,7 +34,7 @@ def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
             # LaTeX gets no label for a reference or an exercise, so a link to it would be dead.
             node.insert(0, nodes.target(ids=node["ids"]))
         elif is_exercise_node(node):
-            node.insert(1, nodes.target(ids=node["ids"]))
+            node.next_node(nodes.section).insert(0, nodes.target(ids=node["ids"]))
 
 
 def is_folded(node: nodes.Element) -> bool:
@@ -51,7 +58,7 @@ def mark_parts(tree: nodes.document, pages: dict[str, list[str]]) -> None:
         heading = rf"\protect\contentsline{{part}}{{{caption}}}{{}}{{}}"
         command = rf"\clearpage\addtocontents{{toc}}{{{heading}}}"
         if caption == APPENDICES:
-            command += r"\appendix"
+            command += START_APPENDICES
         starts[first].insert(0, nodes.raw("", command, format="latex"))
 
 
