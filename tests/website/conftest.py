@@ -5,6 +5,7 @@ import functools
 import http.server
 import shutil
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,12 @@ ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
 
 
-class QuietHandler(http.server.SimpleHTTPRequestHandler):
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if ".woff" in self.path:
+            time.sleep(float(self.headers.get("Font-Delay", 0)))
+        super().do_GET()
+
     def log_message(self, *args):
         pass
 
@@ -24,7 +30,7 @@ def serve():
     with contextlib.ExitStack() as servers:
 
         def serve(folder):
-            handler = functools.partial(QuietHandler, directory=folder.parent)
+            handler = functools.partial(Handler, directory=folder.parent)
             server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
             servers.enter_context(server)
             threading.Thread(target=server.serve_forever, daemon=True).start()

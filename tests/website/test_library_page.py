@@ -50,9 +50,10 @@ def luminance(colour):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_default_values_can_be_read(first_visit, scheme):
-    with first_visit("book/api.html", 1280, color_scheme=scheme) as page:
-        page.evaluate("scheme => document.documentElement.dataset.theme = scheme", scheme)
-        ink = page.eval_on_selector(".default_value", "node => getComputedStyle(node).color")
-        paper = page.eval_on_selector("body", "node => getComputedStyle(node).backgroundColor")
+    """The hard case is the signature that a link leads to, which the theme highlights."""
+    with first_visit("book/api.html#cumrob.prohorov_distance", 1280, color_scheme=scheme) as page:
+        assert page.get_attribute("html", "data-theme") == scheme
+        ink = page.eval_on_selector(":target .default_value", "n => getComputedStyle(n).color")
+        paper = page.eval_on_selector(":target", "n => getComputedStyle(n).backgroundColor")
     darker, lighter = sorted(map(luminance, [ink, paper]))
     assert (lighter + 0.05) / (darker + 0.05) >= 4.5

@@ -60,7 +60,9 @@ def test_a_solution_unfolds(first_visit, width):
     ],
 )
 def test_a_link_lands_on_its_target_on_a_first_visit(first_visit, width, chapter, label):
-    with first_visit(f"book/{chapter}.html#{label}", width) as page:
+    """Over a real network the fonts come late, and move the page after the browser has scrolled."""
+    slow = {"Font-Delay": "1"}
+    with first_visit(f"book/{chapter}.html#{label}", width, extra_http_headers=slow) as page:
         page.wait_for_timeout(500)  # for anything that would still move it
         target = page.locator(f"#{label}")
         assert target.bounding_box()["y"] < 150
