@@ -4,16 +4,18 @@ from cumrob import datasets
 from cumrob.conjugate.conflict import ConflictCheck, check_conflict
 from cumrob.conjugate.models import Gamma, GeneralizedGamma, PowerGamma, ScaleModel, Weibull
 from cumrob.conjugate.priors import ConjugatePrior
-from cumrob.eigenproblem import Shares
-from cumrob.general.inputs import Model, Prior
-from cumrob.general.joint import WeightedPoints
+from cumrob.data import Censored
+from cumrob.general.points import WeightedPoints
+from cumrob.general.wrappers import Model, Prior
 from cumrob.prohorov.distance import ProhorovCertificate, prohorov_certificate, prohorov_distance
-from cumrob.result import Direction, Perturbation, Robustness
+from cumrob.result import Robustness, Sensitivity, Shares
 from cumrob.robustness import cumulative_robustness
+from cumrob.steps import Direction, Perturbation, QuantityStep
 
 __version__ = "1.0.0"
 
 __all__ = [
+    "Censored",
     "ConflictCheck",
     "ConjugatePrior",
     "Direction",
@@ -24,8 +26,10 @@ __all__ = [
     "PowerGamma",
     "Prior",
     "ProhorovCertificate",
+    "QuantityStep",
     "Robustness",
     "ScaleModel",
+    "Sensitivity",
     "Shares",
     "Weibull",
     "WeightedPoints",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
@@ -12,6 +13,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+def number(value: float, digits: int, beside: float = math.inf) -> str:
+    """A value to so many significant digits, or more if they are too few to show ``beside``."""
+    if 0 < beside < abs(value) < math.inf:
+        digits = max(digits, int(math.log10(abs(value) / beside)) + 3)
+    rounded = float(f"{value:.{digits}g}")
+    return (
+        f"{rounded:.0f}"
+        if 10**digits <= abs(rounded) < 1e9
+        else f"{rounded:#.{digits}g}".rstrip(".")
+    )
 
 
 class Table:
@@ -27,6 +40,8 @@ class Table:
         Makes it a numbered table in the book.
     name
         The label that links to a numbered table.
+    notes
+        Sentences that stand above it.
     """
 
     def __init__(
@@ -35,13 +50,15 @@ class Table:
         rows: Iterable[Sequence[Any]],
         caption: str = "",
         name: str = "",
+        notes: Sequence[str] = (),
     ) -> None:
         self.rows = [[str(cell) for cell in row] for row in (header, *rows)]
-        self.caption, self.name = caption, name
+        self.caption, self.name, self.notes = caption, name, list(notes)
 
     def __repr__(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in self.rows)
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in self.rows]
+        return "\n".join(self.notes + lines)
 
     def _repr_html_(self) -> str:
         def line(row: list[str], tag: str) -> str:
@@ -50,7 +67,8 @@ class Table:
         body = "".join(line(row, "td") for row in self.rows[1:])
         caption = f"<p><em>{escape(self.caption)}</em></p>" if self.caption else ""
         head = line(self.rows[0], "th")
-        return f"{caption}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+        notes = f"<p>{escape(' '.join(self.notes))}</p>" if self.notes else ""
+        return f"{notes}{caption}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
     def _repr_markdown_(self) -> str:
         def plain(text: str) -> str:
@@ -62,7 +80,7 @@ class Table:
         if self.caption:
             label = [f":name: {self.name}"] if self.name else []
             lines = [f":::{{table}} {plain(self.caption)}", *label, "", *lines, ":::"]
-        return "\n".join(lines)
+        return "\n".join([*map(plain, self.notes), "", *lines]).lstrip()
 
 
 class Slider:

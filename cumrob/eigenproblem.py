@@ -1,108 +1,120 @@
 """The one eigenproblem: which change of the inputs moves the posterior most.
 
-It works with factors F of the paper's matrices, A = FᵀF. Trailing axes run over data sets.
+It works with factors F of the paper's matrices, A = FᵀF. A leading axis runs over data sets.
 """
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from cumrob.inputs import DATA, Coordinate
 from cumrob.validation import Array
 
+LARGE = 100  # With more rows and more columns than this, Lanczos iteration beats a full solution.
 
-class Shares(NamedTuple):
-    """The parts of the input distance that the worst change spends on each input. They sum to 1.
 
-    A share says where the posterior is sensitive. It does not say that an input is wrong: for
-    that, use :func:`check_conflict`.
-    """
+class PosteriorFactor(NamedTuple):
+    """A factor of A_PS, in two blocks of columns."""
 
-    prior: Any
-    model: Any
-    data: Any
+    keywords: Array  # A column for each coordinate.
+    data: Array  # Columns for the data, in units for which A_D is the identity.
+
+    def times(self, keywords: Array, data: Array) -> Array:
+        """The product with one change of the inputs."""
+        return (self.keywords @ keywords[..., None] + self.data @ data[..., None])[..., 0]
+
+    def split(self, row: int | None) -> tuple["PosteriorFactor", ...]:
+        """The rows before ``row`` and the rest, or nothing if there is no such row."""
+        parts = (slice(row), slice(row, None)) if row else ()
+        return tuple(PosteriorFactor(self.keywords[rows], self.data[rows]) for rows in parts)
 
 
 class Factors(NamedTuple):
-    """The quadratic approximations to the distances, in some coordinates for the inputs."""
+    """The quadratic approximations to all the distances."""
 
-    prior: Array  # Of A_PR. It has a column for each hyperparameter and index that moves.
-    model: Array  # Of A_M, with the same columns.
-    posterior: Array  # Of A_PS: those columns, then the data's, scaled so that A_D = I.
-    target: Array  # Along the posterior factor's rows, the quantity whose mean is to rise.
+    coordinates: list[Coordinate]
+    inputs: dict[str, Array]  # Of each prior's A_PR, and of A_M, with a column for each coordinate.
+    posterior: PosteriorFactor
+    rising: Array  # Along the posterior factor's rows, the quantity whose mean is to rise.
+    halves: tuple[PosteriorFactor, ...] = ()  # From random points, the part due to each half.
 
 
 class Solution(NamedTuple):
-    """The worst change, scaled so that the quadratic input distance is 1."""
+    """The worst change, scaled so that νᵀA_Iν = 1."""
 
     k: Any
-    shares: Shares
-    indices: Array  # The changes to the hyperparameters and indices.
+    keywords: Array  # The change along each coordinate.
     data: Array
-    image: Array  # The posterior factor times the change.
+    shares: dict[str, Any]  # By owner.
+    doubt: float  # How far the bias of k may be from the amount that was removed.
 
 
-def solve(factors: Factors) -> Solution:
-    """Find the largest eigenvalue of A_I⁻¹A_PS. This overwrites ``factors.posterior``."""
-    rows, d = factors.prior.shape
-    rotation, triangle = np.linalg.qr(np.concatenate([factors.prior, factors.model]))
-    whiten = np.linalg.inv(triangle)  # In the coordinates that it gives, A_I is the identity.
+def solve(factors: Factors, moving: Collection[str]) -> Solution:
+    """The largest eigenvalue of A_I⁻¹A_PS, and its eigenvector, when the given owners may move.
 
-    def worst(posterior: Array) -> tuple[Any, ...]:
-        posterior[:, :d] = np.einsum("ij...,jk->ik...", posterior[:, :d], whiten)
-        unit = _top_singular_vector(posterior)
-        image = np.einsum("ij...,j...->i...", posterior, unit)
-        scale = np.copysign(np.sqrt(2), np.einsum("i,i...", factors.target, image))
-        spent = rotation @ unit[:d]
-        shares = _square(spent[:rows]), _square(spent[rows:]), _square(unit[d:])
-        return _square(image), *shares, scale * (whiten @ unit[:d]), scale * unit[d:], scale * image
+    A QR decomposition gives coordinates in which A_I is the identity. The priors' columns come
+    first, so the model's new columns move an index and let the priors follow at the least cost.
+    """
+    rotation, triangle = np.linalg.qr(np.concatenate(list(factors.inputs.values())))
+    chosen = [coordinate.owner in moving for coordinate in factors.coordinates]
+    whiten = np.linalg.inv(triangle)[:, chosen]
+    data_columns = slice(None if DATA in moving else 0)
 
-    if factors.posterior.ndim == 2:
-        found = worst(factors.posterior)
-    else:  # A few thousand data sets at a time stay in the cache.
-        columns, sets = factors.posterior.shape[1:]
-        found = *np.empty((4, sets)), *(np.empty((size, sets)) for size in (d, columns - d, 3))
-        for these in (slice(start, start + 4096) for start in range(0, sets, 4096)):
-            for whole, part in zip(found, worst(factors.posterior[..., these]), strict=True):
-                whole[..., these] = part
-    return Solution(found[0], Shares(*found[1:4]), *found[4:])
+    def whitened(factor: PosteriorFactor) -> PosteriorFactor:
+        return PosteriorFactor(factor.keywords @ whiten, factor.data[..., data_columns])
+
+    posterior = whitened(factors.posterior)
+    keywords, data = _most_stretched(posterior)
+    image = posterior.times(keywords, data)
+    k, doubt = _square(image), 0.0
+    if factors.halves:
+        k, doubt = _without_bias(k, *map(whitened, factors.halves))
+
+    spent, shares = keywords @ rotation[:, chosen].T, {DATA: _square(data)}
+    for owner, factor in factors.inputs.items():
+        shares[owner], spent = _square(spent[..., : len(factor)]), spent[..., len(factor) :]
+    sign = np.copysign(1, image @ factors.rising)[..., None]
+    return Solution(k, sign * keywords @ whiten.T, sign * data, shares, doubt)
+
+
+def _without_bias(k: float, first: PosteriorFactor, second: PosteriorFactor) -> tuple[float, float]:
+    """The midpoint of an estimate that errs high and one that errs low, and half of their gap.
+
+    A direction chosen on some points fits their noise, so it gives too large a k on those points.
+    On other points it is not quite the worst direction, so it gives too small a k.
+    """
+    low = _square(second.times(*_most_stretched(first)))
+    low += _square(first.times(*_most_stretched(second)))
+    doubt = max(k - low, 0) / 2
+    return k - doubt, doubt
+
+
+def _most_stretched(factor: PosteriorFactor) -> tuple[Array, Array]:
+    """The unit change that ``factor`` stretches most, in its two blocks."""
+    rows, count = factor.keywords.shape[-2:]
+    columns = count + factor.data.shape[-1]
+    if columns == 0:
+        return factor.keywords[..., 0, :], factor.data[..., 0, :]
+    if min(rows, columns) > LARGE and factor.data.any():
+
+        def gram_times(change: Array) -> Array:
+            image = factor.times(change[:count], change[count:])
+            return np.append(image @ factor.keywords, image @ factor.data)
+
+        start = np.random.default_rng(0).normal(size=columns)
+        gram = LinearOperator((columns, columns), gram_times, dtype=float)
+        unit = eigsh(gram, k=1, v0=gram_times(start), ncv=4, tol=1e-8)[1][:, 0]
+    else:
+        matrix = np.concatenate(factor, axis=-1)
+        if columns <= rows:
+            unit = np.linalg.eigh(matrix.mT @ matrix)[1][..., -1:].reshape(*matrix.shape[:-2], -1)
+        else:  # FFᵀ is the smaller matrix, and Fᵀ carries its eigenvector to that of FᵀF.
+            unit = (matrix.mT @ np.linalg.eigh(matrix @ matrix.mT)[1][..., -1:])[..., 0]
+            unit = unit / np.maximum(np.sqrt(_square(unit)), np.finfo(float).tiny)[..., None]
+    return unit[..., :count], unit[..., count:]
 
 
 def _square(vectors: Array) -> Any:
-    return np.einsum("i...,i...->...", vectors, vectors)
-
-
-def _top_singular_vector(matrix: Array) -> Array:
-    """The unit vector that ``matrix`` stretches most, found from the smaller Gram matrix."""
-    rows, columns = matrix.shape[:2]
-    if min(rows, columns) > 100:
-        gram = LinearOperator((columns, columns), lambda v: matrix.T @ (matrix @ v), dtype=float)
-        start = matrix[np.argmax(_square(matrix.T))]
-        return eigsh(gram, k=1, v0=start, ncv=6, tol=1e-9)[1][:, 0]
-    if matrix.ndim == 2 and columns <= rows:
-        return _top_eigenvector(matrix.T @ matrix)
-    top = _top_eigenvector if matrix.ndim == 2 else _top_eigenvectors
-    left = top(np.einsum("ik...,jk...->ij...", matrix, matrix))
-    right = np.einsum("ij...,i...->j...", matrix, left)
-    return right / np.sqrt(_square(right))
-
-
-def _top_eigenvector(gram: Array) -> Array:
-    return np.linalg.eigh(gram.T)[1][..., -1].T
-
-
-def _top_eigenvectors(grams: Array) -> Array:
-    """For many 3 × 3 matrices at once, in closed form: ``eigh`` would take most of the time."""
-    identity = np.eye(3)[..., None]
-    b = grams / np.trace(grams) - identity / 3
-    square = np.einsum("ijm,jkm->ikm", b, b)
-    # Viète's largest root of the characteristic polynomial, z³ - 3p²z - det b.
-    p = np.sqrt(np.trace(square) / 6) + 1e-30
-    cosine = np.clip(np.einsum("ijm,ijm->m", square, b) / (6 * p * p * p), -1, 1)
-    z = 2 * p * np.cos(np.arccos(cosine) / 3)
-    # There the adjugate of zI - b is a multiple of vvᵀ, unless the top two roots are close.
-    square += z * b + (z * z - 3 * p * p) * identity
-    vectors = square[:, np.argmax(np.diagonal(square), axis=-1), np.arange(z.size)]
-    close = z < 1.003 * p
-    vectors[:, close] = _top_eigenvector(grams[..., close])
-    return vectors
+    return np.vecdot(vectors, vectors)

@@ -2,96 +2,97 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from contextlib import suppress
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cumrob.general.inputs import Model
+from cumrob.display import number
+from cumrob.distributions import Distribution
+from cumrob.validation import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from cumrob.result import Perturbation, Robustness
 
 # Okabe and Ito's colour-blind-safe blue, vermilion and green.
 PRIOR, MODEL, DATA = "#0072B2", "#D55E00", "#009E73"
 POSTERIOR = "#222222"
 
 
-def draw(
-    result: Robustness, kind: str, ax: Axes | None, epsilon: float | None, parameter: str | None
-) -> Axes:
+class Marginal(NamedTuple):
+    prior: Distribution | None  # None for a prior that depends on other parameters.
+    posterior: Any
+
+
+def _axes(ax: Axes | None) -> Axes:
     from matplotlib import pyplot
 
-    names = list(result.prior_shares)
-    if kind not in ("shares", "posterior", "data"):
-        raise ValueError(f'kind must be "shares", "posterior" or "data", not {kind!r}.')
-    if kind != "posterior" and (epsilon, parameter) != (None, None):
-        raise ValueError('epsilon and parameter apply only to kind="posterior".')
-    if parameter not in (None, *names):
-        raise ValueError(f"parameter must be one of {names}, not {parameter!r}.")
-    if kind == "posterior":
-        step = _visible_step(result) if epsilon is None else (epsilon, result.perturbed(epsilon))
-    if ax is None:
-        ax = pyplot.subplots(layout="constrained")[1]
-    if kind == "posterior":
-        _posterior(result, ax, *step, parameter or names[0])
-    else:
-        (_shares if kind == "shares" else _data)(result, ax)
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def shares(ax: Axes | None, parts: Sequence[float], k: float) -> Axes:
+    ax = _axes(ax)
+    bars = ax.barh(["prior", "model", "data"], parts, height=0.6, color=[PRIOR, MODEL, DATA])
+    ax.bar_label(bars, fmt="%.2f", padding=3)
+    ax.set(xlim=(0, 1.15), ylim=(2.5, -0.5), xticks=[0, 0.25, 0.5, 0.75, 1])
+    ax.set(xlabel="Share of the worst change", title=f"k = {number(k, 3)}")
     return ax
 
 
-def _shares(result: Robustness, ax: Axes) -> None:
-    bars = ax.barh(result.shares._fields, result.shares, height=0.6, color=[PRIOR, MODEL, DATA])
-    ax.bar_label(bars, fmt="%.2f", padding=3)
-    ax.set(xlim=(0, 1.15), ylim=(2.5, -0.5), xticks=[0, 0.25, 0.5, 0.75, 1])
-    ax.set(xlabel="Share of the worst change", title=f"k = {result.k:.3g}")
+def reach(
+    ax: Axes | None, label: str, mean: float, sd: float, moves: Sequence[float], epsilon: float
+) -> Axes:
+    """A bar around the mean for each input and for all, over a band of one standard deviation."""
+    ax, half = _axes(ax), np.array(moves)
+    ax.axvspan(mean - sd, mean + sd, color="0.92", linewidth=0, zorder=0)
+    ax.axvline(mean, color="0.6", linewidth=0.8, zorder=0.5)
+    names, colours = ["prior", "model", "data", "all"], [PRIOR, MODEL, DATA, POSTERIOR]
+    bars = ax.barh(names, 2 * half, left=mean - half, height=0.6, color=colours)
+    ax.bar_label(bars, [f"± {number(m, 2)}" if m else "held still" for m in moves], padding=4)
+    limit = max(1.1 * sd, 1.5 * half.max())
+    ax.set(xlim=(mean - limit, mean + limit), ylim=(3.6, -0.6))
+    ax.set_xlabel(f"Posterior mean of {_symbol(label)} (band: ± 1 sd)", parse_math=False)
+    ax.set_title(f"How far it can move at ε = {epsilon:.2g}")
+    return ax
 
 
-def _data(result: Robustness, ax: Axes) -> None:
-    x, change = result.x, result.direction.data
+def data(ax: Axes | None, lower: Array, upper: Array, change: Array, label: str) -> Axes:
+    """A stem for each observation. One that is censored is hollow, at its interval's finite end."""
+    ax, exact = _axes(ax), lower == upper
+    x = np.where(np.isfinite(lower), lower, upper)
     ax.axhline(0, color="0.6", linewidth=0.8)
     if x.size <= 300:
         ax.vlines(x, 0, change, color=DATA, linewidth=0.8)
-    ax.plot(x, change, "o", color=DATA, markersize=4, rasterized=x.size > 10_000)
-    ax.set(xlabel="Observed value", ylabel="Change per unit of ε")
-
-
-def _visible_step(result: Robustness) -> tuple[float, Perturbation]:
-    """A step that moves the posterior by half a standard deviation, or the nearest one allowed."""
-    epsilon = min(0.3, float(f"{math.sqrt(0.125 / max(result.k, 1e-9)):.1g}"))
-    for shrink in (1, -1, 2, -2, 5, -5, 20, -20, 100):
-        with suppress(ValueError):
-            return epsilon / shrink, result.perturbed(epsilon / shrink)
-    return -epsilon / 100, result.perturbed(-epsilon / 100)
-
-
-def _marginals(state: Robustness | Perturbation, name: str) -> tuple[Any, Any, Any]:
-    """One parameter's prior, its posterior density, and the range that holds the posterior."""
-    prior, posterior, ends = state.prior, state.posterior, [0.002, 0.998]
-    if not isinstance(state.model, Model):
-        return prior.dist, posterior.dist.pdf, posterior.dist.ppf(ends)
-    prior = prior[name] if isinstance(prior, Mapping) else prior
-    span = posterior.quantile(name, ends)
-    return prior.freeze(prior.values(state.model)), partial(posterior.pdf, name), span
+    style: dict[str, Any] = {"color": DATA, "markersize": 4, "rasterized": x.size > 10_000}
+    ax.plot(x[exact], change[exact], "o", label="exact", **style)
+    if not exact.all():
+        ax.plot(x[~exact], change[~exact], "o", markerfacecolor="white", label="censored", **style)
+        ax.legend()
+    ax.set(xlabel="Observed value", ylabel=f"{label} per unit of ε")
+    return ax
 
 
 @np.errstate(all="ignore")  # SciPy's densities overflow on their way to zero in a far tail.
-def _posterior(result: Robustness, ax: Axes, epsilon: float, step: Perturbation, name: str) -> None:
-    before, after = _marginals(result, name), _marginals(step, name)
-    low, high = min(before[2][0], after[2][0]), max(before[2][1], after[2][1])
-    # Show the bulk of the prior too, unless that would squeeze the posterior to a spike.
-    bulk = np.clip(before[0].ppf([0.02, 0.9]), 2 * low - high, 2 * high - low)
-    grid = np.linspace(min(low, bulk[0]), max(high, bulk[1]), 400)
-    for (prior, density, _), style, when in (before, "-", ""), (after, "--", " after"):
-        ax.plot(grid, prior.pdf(grid), style, color=PRIOR, label="prior" + when)
-        ax.plot(grid, density(grid), style, color=POSTERIOR, label="posterior" + when)
-    ax.set_xlabel("θ" if name == "theta" else name, parse_math=False)
-    ax.set(
-        ylabel="Density", ylim=(0, 1.25 * ax.get_ylim()[1]), title=f"A step of ε = {epsilon:.2g}"
-    )
+def posterior(
+    ax: Axes | None, name: str, before: Marginal, after: Marginal, epsilon: float
+) -> Axes:
+    ax = _axes(ax)
+    spans = [each.posterior.quantile(name, [0.002, 0.998]) for each in (before, after)]
+    low, high = np.min(spans), np.max(spans)
+    if before.prior:  # Show its bulk too, unless that would squeeze the posterior to a spike.
+        bulk = np.clip(before.prior.ppf(np.array([0.02, 0.9])), 2 * low - high, 2 * high - low)
+        low, high = min(low, bulk[0]), max(high, bulk[1])
+    grid = np.linspace(low, high, 400)
+    for (prior, found), style, when in (before, "-", ""), (after, "--", " after"):
+        if prior:
+            ax.plot(grid, np.exp(prior.logpdf(grid)), style, color=PRIOR, label="prior" + when)
+        ax.plot(grid, found.pdf(name, grid), style, color=POSTERIOR, label="posterior" + when)
+    ax.set_xlabel(_symbol(name), parse_math=False)
+    ax.set(ylabel="Density", ylim=(0, 1.25 * ax.get_ylim()[1]))
+    ax.set_title(f"A step of ε = {epsilon:.2g}")
     ax.legend(loc="upper right", ncols=2, handlelength=1.6, columnspacing=1, borderaxespad=0)
+    return ax
+
+
+def _symbol(name: str) -> str:
+    return "θ" if name == "theta" else name

@@ -3,12 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cumrob.conjugate.problem import ConjugateProblem
-from cumrob.conjugate.sums import require_conjugate
-from cumrob.general.inputs import Model
+import numpy as np
+
+from cumrob.conjugate.models import require_conjugate
+from cumrob.conjugate.problem import MOST_COPIED, ConjugateProblem
+from cumrob.data import Censored, as_observations
+from cumrob.data_distance import choose
+from cumrob.general.checks import require_usable
 from cumrob.general.problem import GeneralProblem
+from cumrob.general.terms import Joint
+from cumrob.general.wrappers import Model, require_matching
+from cumrob.inputs import Inputs
 from cumrob.result import Robustness
-from cumrob.validation import as_inputs
+from cumrob.validation import as_vector
 
 
 def cumulative_robustness(
@@ -17,8 +24,10 @@ def cumulative_robustness(
     x: Any,
     *,
     vary: str | Iterable[str] = ("prior", "model", "data"),
-    axis: int = 0,
+    data_distance: str | None = None,
+    axis: int | None = None,
     draws: Any = None,
+    rng: Any = 0,
 ) -> Robustness:
     r"""Find the small change of prior, model and data that moves the posterior most.
 
@@ -33,15 +42,20 @@ def cumulative_robustness(
     model
         One of the four conjugate families, or a :class:`Model`.
     x
-        The observations. In a conjugate family a two-dimensional array is many data sets.
+        The observations, as numbers or as :class:`Censored`.
     vary
         The inputs that may move. ``vary="prior"`` gives McCulloch's measure.
+    data_distance
+        ``"values"`` moves the observations, as the paper does, and is the default. ``"weights"``
+        moves their weights in the likelihood. Censored and discrete data move by weights.
     axis
-        The axis along which the observations run.
+        For many data sets in a conjugate family, the axis along which the observations run.
     draws
-        For a :class:`Model`, posterior draws by parameter name, each shaped (draw,) or
-        (chain, draw): a dict, a DataFrame, or ``fit["posterior"]`` from PyMC or ArviZ. A model
-        with one parameter needs none.
+        For a :class:`Model`, a whole PyMC or ArviZ fit, or posterior draws by parameter name in
+        a dict or a data frame. Each is shaped (draw,) or (chain, draw), and a vector has a last
+        axis of elements. Without them the library integrates up to 30 unknowns itself.
+    rng
+        A seed or a generator, for the points that integrate several parameters.
 
     Examples
     --------
@@ -52,10 +66,27 @@ def cumulative_robustness(
     >>> round(result.k, 2), round(result.shares.data, 2)
     (11.47, 0.78)
     """
-    inputs = as_inputs(vary)
+    moving = set(vary) if np.iterable(vary) and not isinstance(vary, str) else {vary}
+    if not moving or not moving <= {"prior", "model", "data"}:
+        raise ValueError(f'vary must name some of "prior", "model" and "data", not {vary!r}.')
+    obstacle = "Censored" if isinstance(x, Censored) else ""
+    if not obstacle or x.exact.all():
+        x = as_observations(x.lower if obstacle else x, axis)
+
     if isinstance(model, Model):
-        return Robustness(GeneralProblem(prior, model, x, inputs, axis, draws))
-    require_conjugate(prior, model)
-    if draws is not None:
-        raise TypeError("draws is for a cumrob.Model. A conjugate posterior is known exactly.")
-    return Robustness(ConjugateProblem(prior, model, x, inputs, axis))
+        require_matching(prior, model)
+        x = x if isinstance(x, Censored) else as_vector(x, "x").copy()
+    else:
+        require_conjugate(prior, model)
+        if draws is not None:
+            raise TypeError("draws is for a cumrob.Model. A conjugate family needs none.")
+        if not isinstance(x, Censored):
+            inputs = Inputs(prior, model, x.copy(order="K") if x.size <= MOST_COPIED else x)
+            distance = choose(data_distance, moving, obstacle)
+            return Robustness(ConjugateProblem(inputs, moving, distance, axis))
+
+    joint = Joint(Inputs(prior, model, x))
+    discrete = require_usable(joint)
+    distance = choose(data_distance, moving, "Discrete" if discrete else obstacle)
+    seed = int(np.random.default_rng(rng).integers(2**63))
+    return Robustness(GeneralProblem(joint, moving, distance, draws, seed))

@@ -38,7 +38,7 @@ def _as_float(item: Any, name: str, position: int) -> float:
         raise TypeError(f"{name} holds {_COMPLEX}")
     try:
         return float(item)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise TypeError(
             f"{name} has {item!r} at position {position}, which is not a number. "
             "Convert it to one, or drop it."
@@ -51,7 +51,10 @@ def as_real(values: Any, name: str) -> Array:
     Nothing here passes over a float array, so callers can find NaN in sums that they need anyway.
     """
     if isinstance(values, stats.CensoredData):
-        raise TypeError(f"{name} is CensoredData, and censoring is not supported.")
+        raise TypeError(
+            f"{name} is SciPy's CensoredData, which forgets the order of the observations. For "
+            "cumulative_robustness, use Censored(lower, upper) or Censored.right(values, censored)."
+        )
     try:
         array = np.asarray(values)
     except ValueError:
@@ -83,30 +86,19 @@ def require_finite(array: Array, name: str) -> None:
         refuse(np.isinf(array), name, "infinite value", "Drop or correct them first.")
 
 
-def as_vector(values: Any, name: str) -> Array:
-    """A finite one-dimensional array. One column of a table counts as one."""
+def as_column(values: Any, name: str) -> Array:
+    """A one-dimensional array. One column of a table counts as one."""
     array = as_real(values, name)
     if array.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} has shape {array.shape}, but must be one list of numbers.")
-    array = array.reshape(-1)
+    return array.reshape(-1)
+
+
+def as_vector(values: Any, name: str) -> Array:
+    """The same, with every value finite."""
+    array = as_column(values, name)
     require_finite(array, name)
     return array
-
-
-def as_observations(x: Any, axis: int) -> Array:
-    """The data with observations along the first axis, and no second axis for one data set."""
-    array = as_real(x, "x")
-    if array.ndim > 2:
-        raise ValueError(f"x has {array.ndim} dimensions. Give one, or two for many data sets.")
-    if axis not in range(-array.ndim, array.ndim):
-        raise ValueError(f"axis is {axis!r}, but x has shape {array.shape}.")
-    array = array.T if axis % array.ndim else array
-    return array[:, 0] if array.shape[1:] == (1,) else array
-
-
-def as_given(array: NDArray[Any], axis: int) -> NDArray[Any]:
-    """Undo the transposition of ``as_observations``, so that positions are the user's."""
-    return array.T if axis % 2 else array
 
 
 def as_number(value: Any, name: str) -> float:
@@ -130,30 +122,3 @@ def as_positive(value: Any, name: str, limits: tuple[float, float] = (0, math.in
             f"{name} is {number:g}, outside the limits {limits[0]:g} to {limits[1]:g}."
         )
     return number
-
-
-def as_inputs(vary: Any) -> set[str]:
-    """The names of the inputs that may move."""
-    names = set(vary) if np.iterable(vary) and not isinstance(vary, str) else {vary}
-    if not names or not names <= {"prior", "model", "data"}:
-        raise ValueError(f'vary must name some of "prior", "model" and "data", not {vary!r}.')
-    return names
-
-
-def require_movable_model(vary: set[str]) -> None:
-    """For a prior that depends on a model index."""
-    if "model" in vary and "prior" not in vary:
-        raise ValueError(
-            'vary has "model" without "prior", but this prior moves with the model\'s index, '
-            'so the model cannot move alone. Add "prior".'
-        )
-
-
-def require_spread(n: int, squares: Any) -> None:
-    """The data distance divides by the sum of squares, so that must be positive."""
-    remedy = 'The data distance is then undefined, but vary=("prior", "model") works.'
-    if n == 1:
-        raise ValueError(f"x has one observation in each data set (check axis). {remedy}")
-    if not (squares > 0).all():
-        where = f" in data set {np.argmin(squares)}" if np.ndim(squares) else ""
-        raise ValueError(f"The observations in x are all equal{where}. {remedy}")

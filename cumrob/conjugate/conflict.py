@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from cumrob.conjugate.models import ScaleModel
+from cumrob.conjugate.models import ScaleModel, require_conjugate
 from cumrob.conjugate.priors import ConjugatePrior
 from cumrob.conjugate.rounding import grid_steps, unrounded_logs
-from cumrob.conjugate.sums import require_conjugate
-from cumrob.validation import Array, as_given, as_observations, refuse, require_finite
+from cumrob.data import Censored, as_given, as_observations
+from cumrob.validation import Array, refuse, require_finite
 
 LEVEL = 0.05
 REPLICATION_LIMITS = (99, 10**7)  # Fewer cannot resolve the level, and more fill the memory.
@@ -79,7 +79,7 @@ def check_conflict(
     model: ScaleModel,
     x: Any,
     *,
-    axis: int = 0,
+    axis: int | None = None,
     replications: int | None = None,
     rng: Any = None,
 ) -> ConflictCheck:
@@ -111,7 +111,12 @@ def check_conflict(
     True
     """
     require_conjugate(prior, model)
-    x = as_observations(x, axis)
+    if isinstance(x, Censored) and not x.exact.all():
+        raise ValueError(
+            "check_conflict cannot take censored data: its reference laws are those of a complete "
+            "sample, and the data do not say when the other units would have been censored."
+        )
+    x = as_observations(x.lower if isinstance(x, Censored) else x, axis)
     require_finite(as_given(x, axis), "x")
     refuse(as_given(x < 0, axis), "x", "negative value", "These models are for positive data.")
     n, rows = len(x), np.sort(np.atleast_2d(x.T))
@@ -161,7 +166,8 @@ def _check_model(
     model: ScaleModel, rows: Array, steps: Array, replications: int, rng: np.random.Generator
 ) -> Array:
     """An index's score is (da/a + dp/p) Σ log uᵢ - n (dp/p) Σ uᵢ log uᵢ, with uᵢ = xᵢᵖ/Σxᵖ."""
-    n, law, (_, shape, power) = rows.shape[1], model.law, model.tangents
+    n, law = rows.shape[1], model.law
+    _, shape, power = np.transpose(list(model.tangents.values()))
     owners = [*np.flatnonzero(steps == 0)]
     statistics = [_statistics(law.power * np.log(rows[steps == 0]))]
     for i in np.flatnonzero(steps):

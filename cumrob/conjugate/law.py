@@ -22,6 +22,11 @@ class _GenGamma(type(stats.gengamma)):  # type: ignore[misc]
     def _munp(self, n: int, a: Array, c: Array) -> Array:
         return np.where(a + n / c > 0, special.poch(a, n / c), np.inf)
 
+    def _logpdf(self, x: Array, a: Array, c: Array) -> Array:
+        # The power-gamma has a density at zero, even where 1/p times p rounds to just off 1.
+        exponent = np.where(np.abs(a * c - 1) < 1e-15, 0, a * c - 1)
+        return np.log(np.abs(c)) + special.xlogy(exponent, x) - x**c - special.gammaln(a)
+
 
 _gengamma = _GenGamma(a=0.0, name="gengamma")
 
@@ -46,6 +51,22 @@ class Law(NamedTuple):
         if np.any(np.abs(self.log_scale) > 708):
             raise OverflowError("SciPy's scale for this law is beyond a float. Change the units.")
         return _gengamma(self.shape, self.power, scale=np.exp(self.log_scale))
+
+    @staticmethod
+    def in_coordinates(centre: Array, shape: Array, power: Array) -> Array:
+        """Changes to the log centre, log shape and log power, written with the log spread."""
+        return np.array([centre, -power - shape / 2, power])
+
+    def log_density(self, x: Array) -> Array:
+        """Up to a constant it is -a(eᵗ - 1 - t) - log x, where t = log(G/a)."""
+        t = self.power * (np.log(x) - self.log_centre)
+        return -self.shape * (np.expm1(t) - t) - np.log(x)
+
+    def scores(self, x: Array) -> Array:
+        """Its derivatives along the three coordinates, up to constants, with a row for each x."""
+        t = self.power * (np.log(x) - self.log_centre)
+        centre, spread = self.power * np.expm1(t), 2 * (np.expm1(t) - t)
+        return self.shape * np.column_stack([centre, spread, spread - t * np.expm1(t)])
 
     def information_factor(self) -> Array:
         """The triangular F for which FᵀF is the Fisher information.

@@ -22,6 +22,7 @@ class ScaleModel:
 
     # For each index, the exponents with which it enters the law's shape and power.
     exponents: ClassVar[dict[str, tuple[int, int]]]
+    arguments: ClassVar = ("theta",)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -32,6 +33,11 @@ class ScaleModel:
     def indices(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in self.exponents}
 
+    @property
+    def keywords(self) -> dict[str, float]:
+        """What may move, as changes to the logarithms of the indices."""
+        return dict.fromkeys(self.exponents, 0.0)
+
     @cached_property
     def law(self) -> Law:
         """The law of an observation when θ = 1."""
@@ -40,32 +46,28 @@ class ScaleModel:
         return Law(a, -log_moment(a, 1 / p), p)
 
     @cached_property
-    def tangents(self) -> Array:
+    def tangents(self) -> dict[str, Array]:
         """How the law's log centre, log shape and log power move with each log index."""
         a, r = self.law.shape, 1 / self.law.power
         shape, power = np.array(list(self.exponents.values()), dtype=float).T
         # The centre moves so as to hold the mean at θ.
         slope = math.log1p(r / a) - digamma_remainder(a + r)
         centre = r * slope * power - (a * (slope + digamma_remainder(a)) - r) * shape
-        return np.array([centre, shape, power])
-
-    @cached_property
-    def information_factor(self) -> Array:
-        """The F for which FᵀF is the Fisher information in the logarithms of the indices."""
-        centre, shape, power = self.tangents
-        return self.law.information_factor() @ [centre, -power - shape / 2, power]
+        return dict(zip(self.exponents, np.transpose([centre, shape, power]), strict=True))
 
     def moved(self, changes: dict[str, float]) -> Self:
         """The model after the given changes to the logarithms of its indices."""
         return replace(self, **{n: i * math.exp(changes[n]) for n, i in self.indices.items()})
+
+    def freeze(self, values: dict[str, Any]) -> Any:
+        return self.law._replace(log_centre=self.law.log_centre + np.log(values["theta"])).dist
 
     def dist(self, theta: Any) -> Any:
         """The frozen ``scipy.stats`` distribution of an observation with mean ``theta``."""
         means = as_real(theta, "theta")
         require_finite(means, "theta")
         refuse(means <= 0, "theta", "non-positive value", "It is the mean of positive data.")
-        log_means = np.log(means).reshape(np.shape(theta))
-        return self.law._replace(log_centre=self.law.log_centre + log_means).dist
+        return self.freeze({"theta": means.reshape(np.shape(theta))})
 
     def relative_entropy(self, other: "ScaleModel") -> float:
         """The exact D(self ‖ other) at a common mean, which is d_M. The families may differ."""
@@ -75,7 +77,8 @@ class ScaleModel:
 
     def fisher_information(self) -> Array:
         """The matrix A_M of one observation's information about the indices, with θ known."""
-        factor = self.information_factor / list(self.indices.values())
+        changes = Law.in_coordinates(*np.transpose(list(self.tangents.values())))
+        factor = self.law.information_factor() @ changes / list(self.indices.values())
         return factor.T @ factor
 
     def prior(
@@ -101,9 +104,10 @@ class ScaleModel:
 
         Examples
         --------
-        >>> Gamma(shape=2).prior(alpha1=3, alpha2=2)
+        >>> import cumrob as cr
+        >>> cr.Gamma(shape=2).prior(alpha1=3, alpha2=2)
         ConjugatePrior(mean=1, sd=1, alpha1=3, power=1)
-        >>> Weibull(power=2).prior(interval=(40, 160)).dist.cdf([40, 160]).round(3)
+        >>> cr.Weibull(power=2).prior(interval=(40, 160)).dist.cdf([40, 160]).round(3)
         array([0.05, 0.95])
         """
         power = self.law.power
@@ -177,3 +181,22 @@ class GeneralizedGamma(ScaleModel):
     shape: float
     power: float
     exponents: ClassVar = {"shape": (1, 0), "power": (0, 1)}
+
+
+def require_conjugate(prior: Any, model: Any) -> None:
+    """Refuse anything but a conjugate family and a prior made for it."""
+    if not isinstance(model, ScaleModel):
+        raise TypeError(
+            "model must be Gamma(...), PowerGamma(...), Weibull(...) or GeneralizedGamma(...), "
+            f"not {model!r}. The order of the arguments is prior, model, x. "
+            "Other models need cumrob.Model, which only cumulative_robustness takes."
+        )
+    if not isinstance(prior, ConjugatePrior):
+        raise TypeError(f"prior must come from model.prior(...), not be {type(prior).__name__}.")
+    if prior.power != model.law.power:
+        raise ValueError(
+            f"prior has the power {prior.power:g}, but the model has {model.law.power:g}. "
+            "Make the prior with model.prior(...)."
+        )
+    if np.ndim(prior.log_centre):
+        raise ValueError("prior holds the posteriors of many data sets, but must be one law.")

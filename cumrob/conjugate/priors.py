@@ -3,13 +3,15 @@
 import math
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import optimize, special
 
 from cumrob.conjugate.law import Law
 from cumrob.conjugate.special import log_moment, second_difference
+from cumrob.general.points import Function, WeightedPoints
+from cumrob.general.quadrature import Line, Quadrature
 from cumrob.validation import Array, as_number, as_positive
 
 RELATIVE_SD_LIMITS = (1e-10, 1e6)
@@ -36,6 +38,11 @@ class ConjugatePrior:
     alpha1: float
     log_centre: Any
     power: float
+
+    # As for a general prior: what may move, as changes to logarithms, and the index it follows.
+    keywords: ClassVar = {"centre": 0.0, "spread": 0.0}
+    arguments: ClassVar = ("power",)
+    size: ClassVar = None
 
     def __repr__(self) -> str:
         mean, sd = (
@@ -78,6 +85,32 @@ class ConjugatePrior:
         excess = self.alpha1 - 2 / self.power
         log_ratio = second_difference(excess, 1 / self.power) if excess > 0 else math.inf
         return self.mean * math.sqrt(math.expm1(log_ratio))
+
+    def quantile(self, name: str, probabilities: Any) -> Any:
+        """As for :class:`WeightedPoints`, where ``name`` is ``"theta"``."""
+        return {"theta": self.dist}[name].ppf(probabilities)
+
+    def pdf(self, name: str, grid: Array) -> Array:
+        """Likewise."""
+        return {"theta": self.dist}[name].pdf(grid)
+
+    def resolve(self, function: Function) -> WeightedPoints:
+        """Weighted points on which the moments of a function of θ can be taken."""
+        spread = 1 / (self.power * math.sqrt(self.alpha1))
+        grid = self.log_centre + spread * np.sinh(np.linspace(-12, 12, 121))
+        law = self._single_law()
+        return Quadrature.around("theta", Line(0, math.inf, law.log_density), grid).resolve(
+            function
+        )
+
+    def freeze(self, values: dict[str, Any]) -> Any:
+        return self.dist
+
+    def moved(self, changes: dict[str, float], model: Any) -> "ConjugatePrior":
+        """The prior for ``model``, after the given changes to its log centre and log spread."""
+        power = model.law.power
+        alpha1 = self.alpha1 / (power / self.power * math.exp(changes["spread"])) ** 2
+        return ConjugatePrior(alpha1, self.log_centre + changes["centre"], power)
 
     def relative_entropy(self, other: "ConjugatePrior") -> float:
         """The exact D(self ‖ other), which is d_PR or d_PS. The powers may differ."""

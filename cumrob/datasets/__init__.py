@@ -1,4 +1,4 @@
-"""Three classic sets of waiting times, and the tables that Clarke and Gustafson printed."""
+"""Classic data sets, and the tables that Clarke and Gustafson printed."""
 
 from importlib.resources import files
 from typing import Any
@@ -10,6 +10,10 @@ from cumrob.validation import Array
 
 def _lines(name: str) -> list[str]:
     return (files(__name__) / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+
+
+def _records(name: str) -> np.recarray[Any, Any]:
+    return np.genfromtxt(_lines(name), delimiter=",", names=True, dtype=None).view(np.recarray)
 
 
 def air_conditioning() -> Array:
@@ -38,6 +42,40 @@ def coal_intervals() -> Array:
     return np.loadtxt(_lines("coal_intervals"), skiprows=1)
 
 
+def eight_schools() -> np.recarray[Any, Any]:
+    """The estimated ``effect`` of coaching in each of eight schools, with its ``standard_error``.
+
+    From Rubin (1981), Journal of Educational Statistics 6, 377–401, as commonly rounded.
+    """
+    return _records("eight_schools")
+
+
+def fans() -> np.recarray[Any, Any]:
+    """The ``hours`` of service of 70 diesel engine fans, of which 12 ``failed`` (1).
+
+    The rest (0) were still running. From Meeker and Escobar (1998), Statistical Methods for
+    Reliability Data, as ``genfan`` in the R package survival.
+    """
+    return _records("fans")
+
+
+def newcomb() -> Array:
+    """Newcomb's 66 passage times of light, from 1882, in nanoseconds past 24,800.
+
+    From Stigler (1977), Annals of Statistics 5, 1055–1098, as ``newcomb`` in the R package MASS.
+    """
+    return np.loadtxt(_lines("newcomb"), skiprows=1)
+
+
+def o_rings() -> np.recarray[Any, Any]:
+    """For 23 shuttle launches, the temperature in ``fahrenheit`` and if an O-ring was ``damaged``.
+
+    From Dalal, Fowlkes and Hoadley (1989), Journal of the American Statistical Association 84,
+    945–957, as ``SpaceShuttle`` in the R package vcd, less one flight with no record.
+    """
+    return _records("o_rings")
+
+
 def printed_tables() -> np.recarray[Any, Any]:
     """The 48 cells of Clarke and Gustafson's Tables 1 to 4, as printed, for comparison.
 
@@ -45,5 +83,4 @@ def printed_tables() -> np.recarray[Any, Any]:
     ``prior_mean`` and ``prior_sd``, and the values ``k``, ``prior_share``, ``model_share`` and
     ``data_share``.
     """
-    cells = np.genfromtxt(_lines("printed_tables"), delimiter=",", names=True, dtype=None)
-    return cells.view(np.recarray)
+    return _records("printed_tables")

@@ -1,62 +1,57 @@
-"""Expectations of log densities under a ``scipy.stats`` distribution, over its quantiles."""
+"""Expectations under a ``scipy.stats`` distribution, over its quantiles."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 from scipy import special
 
+from cumrob.distributions import Distribution
+from cumrob.general.edges import Places
 from cumrob.validation import Array
 
-
-@cache
-def _rule(panels: int) -> tuple[Array, Array]:
-    """Tail probabilities and weights: Gauss–Legendre in the normal score, on each side."""
-    nodes, weights = leggauss(16)
-    z = 7.5 / panels * np.add.outer(np.arange(panels), (1 + nodes) / 2).ravel()
-    weights = np.tile(np.tile(weights, panels) * np.exp(-z * z / 2), 2)
-    return special.ndtr(-z), weights / weights.sum()
+WIDTH = 32  # Nodes to a panel, half of them on each side of the median.
+REACH = 7.5  # The normal score of the last quantile, which leaves out a mass of 3e-14.
+SMALL_ENTROPY = 0.01  # Below this, cancellation harms a relative entropy more than lost tails do.
+_NODES, _WEIGHTS = leggauss(WIDTH // 2)
 
 
 class Nodes:
-    """Weighted quantiles of a law, along a new first axis.
+    """Weighted values of a law, shaped (node, point, element). More panels make a finer rule.
 
-    Some lie nearer an edge than a float can go, as half of Gamma(0.001) does. A density is a power
-    law there, so its logarithm is linear in that of the tail mass, and two points determine it.
+    For a continuous law the rule is Gauss–Legendre in the normal score. For a discrete law it is
+    a sum over the least values that have any mass.
     """
 
-    def __init__(self, law: Any, panels: int) -> None:
-        (tails, weights), (low, high) = _rule(panels), law.support()
-        shape = -1, *np.ones(np.ndim(low), int)
-        tails, self.weights = tails.reshape(shape), weights.reshape(shape)
-        self.x = self._inner = np.concatenate([law.ppf(tails), law.isf(tails)])
-        self._reach: Any = None
-        masses = np.concatenate([tails, 1 - tails]), np.concatenate([1 - tails, tails])
-        for edge, inward, tail, mass in (low, 1, law.cdf, masses[0]), (high, -1, law.sf, masses[1]):
-            outer, inner = (
-                np.where(
-                    np.isinf(edge), -inward / gap, edge + inward * np.maximum(abs(edge) * part, gap)
-                )
-                for gap, part in ((1e-120, 2.0**-38), (1e-60, 2.0**-30))
-            )
-            if (lost := inward * (self.x - outer) < 0).any():
-                reach = np.log(mass / tail(outer)) / np.log(tail(inner) / tail(outer))
-                self._reach = np.where(lost, reach, 0 if self._reach is None else self._reach)
-                self.x, self._inner = (
-                    np.where(lost, outer, self.x),
-                    np.where(lost, inner, self._inner),
-                )
+    def __init__(self, law: Distribution, panels: int) -> None:
+        if law.discrete:
+            first = np.atleast_2d(law.ppf(special.ndtr(-REACH)))
+            self.places = Places(first + np.arange(WIDTH * panels)[:, None, None])
+            self.logs = self.log_density(law)
+            self.weights = np.exp(self.logs)
+            return
+        z = REACH / panels * np.add.outer(np.arange(panels), (1 + _NODES) / 2).reshape(-1, 1, 1)
+        weights = np.tile(_WEIGHTS, panels)[:, None, None] * np.exp(-z * z / 2)
+        self.weights = np.concatenate([weights, weights]) / (2 * weights.sum())
+        tails, (low, high) = special.ndtr(-z), law.support()
+        self.places = Places(np.concatenate([law.ppf(tails), law.isf(tails)]))
+        below, above = np.concatenate([tails, 1 - tails]), np.concatenate([1 - tails, tails])
+        self.places.guard(low, +1, lambda x: np.log(law.cdf(x)), np.log(below))
+        self.places.guard(high, -1, lambda x: np.log(law.sf(x)), np.log(above))
         self.logs = self.log_density(law)
 
-    def log_density(self, law: Any) -> Array:
-        logs = law.logpdf(self.x)
-        return (
-            logs if self._reach is None else logs + self._reach * (law.logpdf(self._inner) - logs)
-        )
+    def log_density(self, law: Distribution) -> Array:
+        return self.places.evaluate(law.logpdf)
+
+    def weighted(self, values: Any) -> Array:
+        """The values times the roots of the weights. Past a discrete law's end they are zero."""
+        return np.where(self.weights > 0, np.sqrt(self.weights) * values, 0)
 
     def mean(self, values: Array) -> Array:
-        return np.sum(self.weights * values, axis=0)
+        return np.sum(np.sqrt(self.weights) * self.weighted(values), axis=0)
 
-    def relative_entropy(self, other: Any) -> Array:
-        return np.maximum(self.mean(self.logs - self.log_density(other)), 0)
+    def relative_entropy(self, other: Distribution) -> Array:
+        """-EΔ, for Δ = log(q/p). As E e^Δ = 1 it is also E(e^Δ - 1 - Δ), which cannot cancel."""
+        change = self.log_density(other) - self.logs
+        plain = -self.mean(change)
+        return np.where(plain < SMALL_ENTROPY, self.mean(np.expm1(change) - change), plain)

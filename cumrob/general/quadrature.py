@@ -1,38 +1,38 @@
-"""Find and integrate the posterior of one parameter, wherever it lies."""
+"""Integrate the posterior of one parameter, on panels that are halved until it is smooth."""
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, Self
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
-from scipy import special
+from numpy.polynomial import chebyshev
+from scipy import optimize, special
 
-from cumrob.general.joint import Joint, WeightedPoints
+from cumrob.general.edges import Places
+from cumrob.general.points import Function, WeightedPoints
 from cumrob.validation import Array
 
-_DEPTH = 60.0  # Ignore where the density is this many nats below its peak.
-_TOLERANCE = 1e-9  # For each panel, as a part of the whole mass.
-_MOST_PANELS = 4000
-_NODES, _WEIGHTS = leggauss(8)
+# Panels end where the density is this many nats below its peak. Beyond the last it underflows.
+LEVELS = [3, 12, 28, 60, 120, 240, 480, 700]
+TOLERANCE = 1e-9  # For each panel, as a part of the whole integral.
+LEAST_PART = 1e-26  # A node with less of every integral than this is dropped.
+MOST_PANELS, MOST_HALVINGS = 8000, 80
 
-Function = Callable[[Array], Array]
-
-
-class Quadrature(NamedTuple):
-    posterior: WeightedPoints
-    log_joint: Array
-    log_evidence: float
+# Clenshaw and Curtis's rule. Its nodes include a panel's ends, so no jump or kink can hide there.
+_NODES = chebyshev.chebpts2(17)
+_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, 16)).T
+_WEIGHTS = _TO_COEFFICIENTS @ chebyshev.chebval(1, chebyshev.chebint(np.eye(17), lbnd=-1))
 
 
 def not_converged(reason: str) -> ValueError:
-    return ValueError(f"Quadrature did not converge: {reason}. Reparametrize, or pass draws.")
+    return ValueError(f"Quadrature did not converge: {reason}. Reparametrize, or pass draws=.")
 
 
-class _Line:
-    """A map from the whole line, u, onto the prior's support."""
+class Line:
+    """A density from ``low`` to ``high``, carried onto the whole line by a logarithm or a logit."""
 
-    def __init__(self, low: float, high: float) -> None:
-        self.low, self.high = low, high
+    def __init__(self, low: float, high: float, log_density: Callable[[Array], Array]) -> None:
+        self.low, self.high, self.of_theta = low, high, log_density
 
     def u(self, theta: Array) -> Array:
         above, below = np.log(theta - self.low), np.log(self.high - theta)
@@ -40,113 +40,164 @@ class _Line:
             return theta if np.isinf(self.low) else above
         return -below if np.isinf(self.low) else above - below
 
-    def theta(self, u: Array) -> tuple[Array, Array]:
-        """θ, and log dθ/du at that θ as it was rounded."""
-        if np.isinf(self.low) and np.isinf(self.high):
-            return u, 0 * u
-        if np.isinf(self.low) or np.isinf(self.high):
-            theta = self.high - np.exp(-u) if np.isinf(self.low) else self.low + np.exp(u)
-            return theta, np.log(np.minimum(theta - self.low, self.high - theta))
-        width = self.high - self.low
-        gap = width * special.expit(-np.abs(u))
-        theta = np.where(u < 0, self.low + gap, self.high - gap)
-        return theta, np.log((theta - self.low) / width * (self.high - theta))
+    def places(self, u: Array) -> Places:
+        """The inverse of ``u``."""
+        if np.isinf(self.high):
+            theta = u if np.isinf(self.low) else self.low + np.exp(u)
+        elif np.isinf(self.low):
+            theta = self.high - np.exp(-u)
+        else:
+            gap = (self.high - self.low) * special.expit(-np.abs(u))
+            theta = np.where(u < 0, self.low + gap, self.high - gap)
+        places = Places(theta)
+        places.guard(self.low, +1, self.u, u)
+        places.guard(self.high, -1, self.u, u)
+        return places
 
-    def limits(self) -> Array:
-        """The least and greatest u that floating point can tell from the ends."""
-        ends = np.clip([self.low, self.high], -1e150, 1e150)
-        return self.u(ends + np.array([1, -1]) * np.maximum(2 * np.spacing(np.abs(ends)), 1e-150))
+    def log_density(self, u: Array) -> Array:
+        """Of u. Its slope du/dθ has a term 1/|θ - edge| for each finite edge."""
 
+        def at(theta: Array) -> Array:
+            slope = 1 / (theta - self.low) + 1 / (self.high - theta)
+            return self.of_theta(theta) - np.log(np.where(slope > 0, slope, 1))
 
-def integrate(joint: Joint) -> Quadrature:
-    ((name, prior),) = joint.prior_laws.items()
-    line = _Line(*prior.support())
-
-    def log_density(u: Array) -> Array:
-        theta, slope = line.theta(u)
-        return joint.log_density({name: theta}) + slope
-
-    # Look on a ladder that spreads geometrically from the prior's centre, and among the data.
-    lower, middle, upper = np.clip(line.u(prior.ppf([0.25, 0.5, 0.75])), *line.limits())
-    ladder = middle + (upper - lower or 1.0) * np.sinh(np.linspace(-70, 70, 351))
-    x = np.unique(joint.x)
-    among_data = line.u(np.append(x[:: x.size // 200 + 1], (x[0] + x[-1]) / 2))
-    grid = np.unique(
-        np.clip(np.append(ladder, among_data[np.isfinite(among_data)]), *line.limits())
-    )
-    joint.require_usable_model({name: line.theta(np.array([lower, middle, upper]))[0]})
-    logs = log_density(grid)
-    if not np.isfinite(logs.max()):
-        joint.explain({name: line.theta(grid)[0]}, everywhere=True)
-        raise not_converged("no value of the parameter was found that allows all of the data")
-
-    grid, logs = _resolve_peaks(log_density, grid, logs)
-    top = logs.max()
-    live = np.maximum(logs[:-1], logs[1:]) > top - _DEPTH
-    u, widths, values = _panels(lambda u: log_density(u) - top, grid[:-1][live], grid[1:][live])
-    masses = widths * np.exp(values)
-    total = masses.sum()
-    if np.exp(max(logs[0], logs[-1]) - top) > 1e-7 * total:
-        raise not_converged("the posterior has mass beyond the reach of floating point")
-    keep = np.argsort(u)
-    keep = keep[values[keep] > -_DEPTH]
-    theta, slope = line.theta(u[keep])
-    weights, density = masses[keep] / total, np.exp(values[keep] - slope) / total
-    # Past the last node of an unbounded side, the density goes on as |θ|^(-index - 1).
-    tails = []
-    for end, inner, edge in (0, 3, line.low), (-1, -4, line.high):
-        if np.isinf(edge) and weights[end] < 1e-20 and theta[end] * edge > 0 < theta[inner] * edge:
-            index = np.log(density[inner] / density[end]) / np.log(theta[end] / theta[inner]) - 1
-            tails.append((end, float(index)))
-    posterior = WeightedPoints({name: theta}, weights, density, tuple(tails))
-    return Quadrature(posterior, values[keep] - slope + top, float(np.log(total) + top))
+        logs = self.places(u).evaluate(at)
+        return np.where(np.isnan(logs), -np.inf, logs)
 
 
-def _resolve_peaks(log_density: Function, grid: Array, logs: Array) -> tuple[Array, Array]:
-    """Halve the gaps beside every local peak, and wherever mass lies, until none is steep."""
-    while grid.size < _MOST_PANELS:
-        higher = np.maximum(logs[:-1], logs[1:])
-        steep = np.abs(np.diff(logs)) > 8 + 1e-9 * np.abs(higher)
-        padded = np.pad(logs, 1, constant_values=-np.inf)
-        peak = (logs > padded[:-2]) & (logs >= padded[2:])
-        # A narrow peak may hide on either side of the best point so far.
-        peak &= np.append(steep, False) | np.append(False, steep)
-        split = peak[:-1] | peak[1:] | steep & (higher > logs.max() - _DEPTH)
-        split &= np.diff(grid) > 1e-14 * np.abs(grid[1:]) + 1e-100
-        if not split.any():
-            return grid, logs
-        after = np.flatnonzero(split) + 1
-        middles = (grid[after - 1] + grid[after]) / 2
-        grid, logs = np.insert(grid, after, middles), np.insert(logs, after, log_density(middles))
-    raise not_converged("the posterior has too many peaks")
+class Quadrature(WeightedPoints):
+    """Nodes that integrate a density, and its products with some functions and their squares."""
 
+    @np.errstate(all="ignore")
+    def __init__(
+        self, name: str, line: Line, ends: Array, top: float, function: Function | None = None
+    ) -> None:
+        self.name, self.line, self.top = name, line, top
+        self.ends, table = _settle(lambda u: self._integrands(u, function), ends)
+        self.heights = table[0]
+        masses = table * np.diff(self.ends)[:, None] / 2 * _WEIGHTS
+        total = masses[0].sum()
+        self.log_evidence = top + math.log(total)
+        keep = np.any(masses >= LEAST_PART * masses.sum(axis=(1, 2), keepdims=True), axis=0)
+        keep &= masses[0] > 0
+        self.places, self.levels = line.places(_nodes(self.ends)[keep]), np.log(table[0][keep])
+        super().__init__({name: self.places.x}, masses[0][keep] / total)
 
-def _panels(log_density: Function, left: Array, right: Array) -> tuple[Array, Array, Array]:
-    """Gauss–Legendre nodes, weights and log densities, halving panels until they settle."""
+    @classmethod
+    @np.errstate(all="ignore")
+    def around(cls, name: str, line: Line, grid: Array, logs: Array | None = None) -> Self:
+        """Start from a grid that shows every peak, with panels between the peaks and the levels."""
+        logs = line.log_density(grid) if logs is None else logs
+        if max(logs[0], logs[-1]) > logs.max() - LEVELS[3]:
+            raise not_converged("the posterior has mass beyond the reach of floating point")
+        band = np.pad(np.digitize(logs.max() - logs, LEVELS), 1, constant_values=len(LEVELS))
+        first_below = band[1:-1] > np.minimum(band[:-2], band[2:])
+        live = band[1:-1] < len(LEVELS)
+        chosen = first_below | (live & is_peak(logs))
+        chosen[[0, -1]] |= live[[0, -1]]
+        # The ends are put off the grid, where a node on a kink would have an undefined score.
+        ends = grid - np.diff(grid, prepend=grid[0]) / (30 * np.pi)
+        return cls(name, line, ends[chosen], logs.max())
 
-    def rule(left: Array, right: Array) -> tuple[Array, Array]:
-        half = (right - left)[:, None] / 2
-        u = left[:, None] + half * (1 + _NODES)
-        panels = np.array([u, half * _WEIGHTS, log_density(u.ravel()).reshape(u.shape)])
-        return panels, np.sum(panels[1] * np.exp(panels[2]), axis=1)
+    def _integrands(self, u: Array, function: Function | None) -> Array:
+        density = np.exp(self.line.log_density(u) - self.top)
+        if function is None:
+            return density[None]
+        values = np.atleast_2d(function({self.name: self.line.places(u).x}))
+        values = np.where(np.isnan(values) | (density == 0), 0, values)
+        return np.vstack([density, density * np.abs(values), density * values * values])
 
-    panels, masses = rule(left, right)
-    total, done, count = masses.sum(), [], left.size
-    while left.size:
-        count += left.size
-        if count > _MOST_PANELS or not 0 < total < np.inf:
-            raise not_converged("the posterior is too rough, or too narrow for floating point")
-        middle = (left + right) / 2
-        left, right = np.append(left, middle), np.append(middle, right)
-        halves, half_masses = rule(left, right)
-        settled = np.abs(half_masses.reshape(2, -1).sum(axis=0) - masses) < _TOLERANCE * total
-        done.append(panels[:, settled])
-        again = np.tile(~settled, 2)
-        left, right, panels, masses = (
-            left[again],
-            right[again],
-            halves[:, again],
-            half_masses[again],
+    def resolve(self, function: Function) -> Self:
+        # A function may be true on a short stretch only, so look for its jumps on a fine grid.
+        scan = np.interp(
+            np.linspace(0, self.ends.size - 1, 2**14), range(self.ends.size), self.ends
         )
-    u, widths, values = np.concatenate(done, axis=1).reshape(3, -1)
-    return u, widths, values
+        with np.errstate(all="ignore"):
+            values = np.atleast_2d(function({self.name: self.line.places(scan).x}))[0]
+            changes = np.abs(np.diff(values))
+            jumps = 1 + np.flatnonzero(changes[1:-1] > 100 * (changes[:-2] + changes[2:]))[:100]
+        ends = np.unique([*self.ends, *scan[jumps], *scan[jumps + 1]])
+        return type(self)(self.name, self.line, ends, self.top, function)
+
+    def evaluate(self, function: Function) -> Array:
+        return self.places.evaluate(lambda theta: function({self.name: theta}))
+
+    @np.errstate(all="ignore")
+    def moments(self, function: Function) -> tuple[Any, Any]:
+        """Each is infinite if it rests on the last nodes, or on the choice of stand-ins."""
+        values, inner = function(self.points), function({self.name: self.places.inner})
+        mean = float(self.weights @ values)
+        exists = []
+        for centre, order in (0, 1), (mean, 2):
+            terms, others = (self.weights * np.abs(v - centre) ** order for v in (values, inner))
+            steady = np.abs(terms - others).sum() <= 1e-3 * terms.sum() < math.inf
+            exists.append(steady and not self.rests_on_tail(terms))
+        sd = math.sqrt(terms.sum()) if all(exists) else math.inf
+        return mean if exists[0] else math.inf, sd
+
+    def rests_on_tail(self, terms: Array) -> bool:
+        """Whether the last six decades of the density, far below its peak, add much to a sum."""
+        last = self.levels < min(self.levels.min() + 14, -40)
+        return bool(terms[last].sum() > 1e-5 * terms.sum())
+
+    @property
+    def density(self) -> Array:  # type: ignore[override]
+        return self.pdf(self.name, self.places.x)
+
+    @np.errstate(all="ignore")
+    def pdf(self, name: str, grid: Array) -> Array:
+        logs = {self.name: self.line.of_theta}[name](np.ravel(grid).astype(float))
+        return np.exp(logs - self.log_evidence).reshape(np.shape(grid))
+
+    @np.errstate(all="ignore")
+    def quantile(self, name: str, probabilities: Any) -> Any:
+        """By integrating the polynomial that the rule fits on each panel."""
+        half = np.diff(self.ends) / 2
+        masses = half * ({self.name: self.heights}[name] @ _WEIGHTS)
+        before = np.cumsum(masses) - masses
+
+        def u_at(mass: float) -> float:
+            i = max(int(np.searchsorted(before, mass)) - 1, 0)
+            within = chebyshev.Chebyshev(self.heights[i] @ _TO_COEFFICIENTS).integ(lbnd=-1)
+            wanted = np.clip((mass - before[i]) / half[i], within(-1), within(1))
+            return self.ends[i] + half[i] * (
+                1 + optimize.brentq(lambda t: within(t) - wanted, -1, 1)
+            )
+
+        u = np.vectorize(u_at)(np.multiply(probabilities, masses.sum()))
+        return self.line.places(u).x[()]
+
+
+def is_peak(logs: Array) -> Any:
+    """Which values stand above both neighbours by more than rounding."""
+    padded = np.pad(logs, 1, constant_values=-np.inf)
+    return (logs - 1e-9 * (1 + np.abs(logs)) > padded[:-2]) & (logs >= padded[2:])
+
+
+def _nodes(ends: Array, panels: Any = slice(None)) -> Array:
+    return ends[:-1][panels, None] + np.diff(ends)[panels, None] * (1 + _NODES) / 2
+
+
+def _settle(integrands: Callable[[Array], Array], ends: Array) -> tuple[Array, Array]:
+    """Halve each panel on which a polynomial fits badly, as its last coefficients show.
+
+    Return the panels' ends, and the integrands shaped (integrand, panel, node).
+    """
+
+    def on(nodes: Array) -> Array:
+        return integrands(nodes.ravel()).reshape(-1, *nodes.shape)
+
+    table = on(_nodes(ends))
+    for _ in range(MOST_HALVINGS):
+        half = np.diff(ends) / 2
+        errors = half * np.abs(table @ _TO_COEFFICIENTS[:, -3:]).max(axis=-1)
+        totals = (table @ _WEIGHTS) @ half
+        rough = np.any(errors > TOLERANCE * totals[:, None], axis=0)
+        if not 0 < totals[0] < np.inf or ends.size > MOST_PANELS:
+            break
+        if not rough.any():
+            return ends, table
+        ends = np.insert(ends, np.flatnonzero(rough) + 1, (ends[:-1] + half)[rough])
+        table, halves = np.repeat(table, 1 + rough, axis=1), np.repeat(rough, 1 + rough)
+        table[:, halves] = on(_nodes(ends, halves))
+    raise not_converged("the integrand is infinite, too rough, or too narrow for floating point")

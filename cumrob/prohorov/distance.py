@@ -7,8 +7,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
+from cumrob.distributions import Distribution, is_distribution
 from cumrob.prohorov import laws, line, space
 from cumrob.prohorov.masses import Integers, as_masses, as_weights
 from cumrob.validation import Array, as_positive, as_real, as_vector, refuse, require_finite
@@ -124,14 +125,14 @@ def _on_line(values: Any, weights: Any, side: str) -> tuple[Any, Array]:
         return points, as_weights(weights, points.size, side)
     if weights is not None:
         raise ValueError(f"{side}_weights has no meaning when {name} is a distribution.")
-    if not isinstance(getattr(values, "dist", None), stats.rv_continuous):
+    if not is_distribution(values) or Distribution(values).discrete:
         raise TypeError(
             f"{name} must be points or a frozen continuous distribution, such as stats.norm(0, 1). "
             "Give a discrete law as values and weights."
         )
     if np.shape(ends := values.support()) != (2,) or np.isnan(ends).any():
         raise ValueError(f"{name} must be one distribution, with its parameters in range.")
-    return values, np.ones(1)
+    return Distribution(values), np.ones(1)
 
 
 def _require_exact(values: Any, name: str) -> None:

@@ -1,0 +1,193 @@
+"""The two ways to move the data, each with its distance d_D and the scores that it gives.
+
+Each can be made from a conjugate family's sums, or from a general model at its posterior points.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from cumrob.conjugate.sums import Sums
+from cumrob.distributions import Distribution
+from cumrob.general.points import WeightedPoints
+from cumrob.general.scores import STEP, supports_differ
+from cumrob.general.terms import Joint
+from cumrob.validation import Array, refuse
+
+
+class DataDistance:
+    """Data that are held still. It is also the base of the two distances.
+
+    Attributes
+    ----------
+    unit
+        The change to one observation for which νᵀA_Dν is 1.
+    pull
+        In a conjugate family, the most that a change of that length can add to log Σxᵖ.
+    """
+
+    name, moves = "", "Change"
+
+    def __init__(self, unit: Any = 0.0, pull: Any = None) -> None:
+        self.unit, self.pull = unit, pull
+
+    @classmethod
+    def for_sums(cls, sums: Sums) -> Self:
+        return cls()
+
+    @classmethod
+    def for_points(cls, joint: Joint, posterior: WeightedPoints) -> Self:
+        return cls()
+
+    def power_gradient(self, y: Array, power: float) -> Array:
+        """A multiple of the gradient of Σyᵖ."""
+        return np.zeros_like(y)
+
+    def scores(self, law: Distribution, logs: Array, central: bool) -> Array:
+        """The derivative of the log likelihood along each observation, in units of ``unit``.
+
+        ``law`` is the model at some points, and ``logs`` has each observation's log density.
+        """
+        return logs[:, :0]
+
+    def step(self, x: Any, change: Array) -> tuple[Any, Array | None, float]:
+        """The data and their weights after a change, and the exact d_D."""
+        return x, None, 0.0
+
+
+class ByValues(DataDistance):
+    """The paper's distance, d_D = Σ(x̃ᵢ - xᵢ)²/S, so that A_D = 2I/S.
+
+    S is Σ(xᵢ - x̄)². With covariates it is the same sum for the residuals.
+    """
+
+    name, moves = "values", "Change"
+    places: tuple[Array, Array, Array]  # For differences: behind each observation, at it, ahead.
+
+    @classmethod
+    def for_sums(cls, sums: Sums) -> Self:
+        _require_spread(sums.n, sums.squares)
+        unit = np.sqrt(sums.squares / 2)
+        return cls(unit * sums.unit, unit * sums.power * np.sqrt(sums.slopes) / sums.powers)
+
+    @classmethod
+    def for_points(cls, joint: Joint, posterior: WeightedPoints) -> Self:
+        x = residuals = joint.inputs.x
+        law = joint.likelihood.law(posterior.probe)
+        if np.shape(law.support()[0])[1] > 1:
+            residuals = x - joint.fitted_values(posterior)
+        squares = np.var(residuals - residuals[0]) * x.size  # Exactly 0 if they are all equal.
+        _require_spread(x.size, squares)
+        distance = cls(np.sqrt(squares / 2))
+        distance.places = _places_around(x, law)
+        return distance
+
+    def power_gradient(self, y: Array, power: float) -> Array:
+        return y ** (power - 1)
+
+    def scores(self, law: Distribution, logs: Array, central: bool) -> Array:
+        behind, x, ahead = self.places
+        start, logs = (behind, law.logpdf(behind)) if central else (x, logs)
+        return (law.logpdf(ahead) - logs) * (self.unit / (ahead - start))
+
+    def step(self, x: Any, change: Array) -> tuple[Any, Array | None, float]:
+        return x + change, None, float(np.sum((change / self.unit) ** 2) / 2)
+
+
+class ByWeights(DataDistance):
+    """The relative entropy from the sample to its reweighting, d_D = -Σ log wᵢ/n, with Σwᵢ = n.
+
+    A change is made to the log weights, so that A_D = I/n.
+    """
+
+    name, moves = "weights", "Change in log weight"
+
+    @classmethod
+    def for_sums(cls, sums: Sums) -> Self:
+        return cls(np.sqrt(sums.n), np.sqrt(sums.n * sums.power_squares) / sums.powers)
+
+    @classmethod
+    def for_points(cls, joint: Joint, posterior: WeightedPoints) -> Self:
+        return cls(np.sqrt(len(joint.inputs.x)))
+
+    def power_gradient(self, y: Array, power: float) -> Array:
+        return _centred(y**power, axis=0)
+
+    def scores(self, law: Distribution, logs: Array, central: bool) -> Array:
+        return _centred(logs, axis=1) * self.unit
+
+    def step(self, x: Any, change: Array) -> tuple[Any, Array | None, float]:
+        logs = special.log_softmax(change) + np.log(change.size)
+        # The weights average 1, so adding w - 1 changes nothing, but no terms then cancel.
+        return x, np.exp(logs), float(np.mean(np.expm1(logs) - logs))
+
+
+def choose(name: Any, vary: set[str], obstacle: str) -> type[DataDistance]:
+    """The distance that was asked for, or else the paper's unless something stands in its way."""
+    if name not in (None, "values", "weights"):
+        raise ValueError(f'data_distance must be "values" or "weights", not {name!r}.')
+    if name == "values" and obstacle:
+        raise ValueError(
+            f'{obstacle} data cannot change by a small amount. Use data_distance="weights".'
+        )
+    if "data" not in vary:
+        return DataDistance
+    return ByWeights if name == "weights" or obstacle else ByValues
+
+
+def _places_around(x: Array, law: Distribution) -> tuple[Array, Array, Array]:
+    """Behind each observation, at it and ahead of it, given the model at a few points."""
+    support = np.array(law.support())
+    lower, median, upper = law.ppf(np.reshape([0.25, 0.5, 0.75], (3, 1, 1)))
+    if supports_differ(support, support[:, :1], np.abs(lower) + np.abs(upper)):
+        raise ValueError(
+            "The model's support depends on a parameter, so the posterior's support moves with "
+            'the data, and the relative entropy is infinite. Use data_distance="weights".'
+        )
+    low, high = support[:, 0]
+    room, inward = np.minimum(x - low, high - x), np.where(x - low <= high - x, 1.0, -1.0)
+    scale = np.maximum(upper - lower, np.abs(x - median)).min(axis=0)
+    step = STEP * np.where(room > 0, np.minimum(room, scale), scale)
+    step = inward * np.maximum(step, 4 * np.spacing(np.abs(x)))
+    if (near := room < scale / 100).any():
+        step = _out_of_the_noise(x, law, step, np.where(near, STEP * scale, 0))
+    return np.where(np.abs(step) < room / 20, x - step, x), x, x + step
+
+
+def _out_of_the_noise(x: Array, law: Distribution, step: Array, longest: Array) -> Array:
+    """Near an edge a step is so short that rounding may drown its effect. Lengthen it until not."""
+    logs = law.logpdf(x)
+    least = 1e-11 * (1 + np.abs(logs).max(axis=0))  # A change that keeps four digits.
+
+    def slopes(step: Array) -> Array:
+        """How much the derivative differs among the points, which is all that a covariance sees."""
+        return np.ptp(law.logpdf(x + step) - logs, axis=0) / np.abs(step)
+
+    while True:
+        found, length = slopes(step), np.abs(step)
+        typical = np.median(np.where(found * length > least, found, 0))
+        drowned = (np.maximum(found, typical) * length < least) & (length < longest)
+        if not drowned.any():
+            break
+        step = np.where(drowned, 10 * step, step)
+    unsteady = (longest > 0) & (np.abs(slopes(2 * step) - found) * found > 1e-3 * np.sum(found**2))
+    remedy = 'It is too near the edge of the support to differentiate. Use data_distance="weights".'
+    refuse(unsteady, "x", "extreme value", remedy)
+    return step
+
+
+def _centred(values: Array, axis: int) -> Array:
+    """Less their mean, and exactly zero where they are all equal."""
+    gaps = values - values.take([0], axis)
+    gaps -= gaps.mean(axis, keepdims=True)
+    return gaps
+
+
+def _require_spread(n: int, squares: Any) -> None:
+    remedy = 'The data distance is then undefined, but vary=("prior", "model") works.'
+    if n == 1:
+        raise ValueError(f"x has one observation in each data set (check axis). {remedy}")
+    if not (squares > 0).all():
+        where = f" in data set {np.argmin(squares)}" if np.ndim(squares) else ""
+        raise ValueError(f"The observations in x are all equal{where}. {remedy}")

@@ -1,0 +1,137 @@
+"""Tests that draws come from the posterior of the prior, the model and the data as typed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from cumrob.general.draws import Draws, autocovariances, by_chain, error_of_mean, names
+from cumrob.general.points import scalars
+from cumrob.general.terms import Joint
+from cumrob.inputs import MODEL
+from cumrob.validation import Array
+
+ERRORS = 5  # A flow of this many standard errors is refused.
+LEAST_FLOW = 0.002  # So is none smaller than this, whose error may rest on a handful of moves.
+FEW_DRAWS = 30  # At this effective number, twice as many errors are allowed.
+JUMP = 0.6  # In posterior standard deviations.
+MOST_VALUES = 2_000_000  # Log densities for the test, unless one axis needs more.
+LEAST_TESTED = 2000  # Draws on each axis, which is enough to find a spread that is 15% off.
+MOST_AXES = 50
+MOST_SCORE = 7.0  # Further out in a prior's tail, some of SciPy's quantiles lose their digits.
+MOST_RHAT = 1.5  # Right chains stay below this even when they are very sticky.
+
+
+def require_posterior(given: Any, draws: Draws, joint: Joint, logs: dict[str, Array]) -> None:
+    """``logs`` has each term's log density at the draws, and ``given`` is what the user passed."""
+    _compare_stored(given, logs)
+    _require_mixed(draws)
+    _require_stationary(draws, joint, logs)
+
+
+def _compare_stored(fit: Any, logs: dict[str, Array]) -> None:
+    """A fit's own log densities must be ours, up to constants."""
+    stored = {}
+    if "log_likelihood" in names(fit) and "posterior" in names(fit):
+        stored[MODEL] = [fit["log_likelihood"][name] for name in names(fit["log_likelihood"])]
+    if "log_prior" in names(fit) and "posterior" in names(fit):
+        stored |= {
+            name: [fit["log_prior"][name]] for name in names(fit["log_prior"]) if name in logs
+        }
+    for owner, arrays in stored.items():
+        ours = logs[owner]
+        theirs = sum(
+            by_chain(each, "The fit").reshape(ours.size, -1).sum(axis=1) for each in arrays
+        )
+        # The allowance is for a fit in single precision.
+        if not np.std(theirs - ours) < 1e-4 * np.std(ours) + 1e-6 * (1 + np.abs(ours).mean()):
+            group, what = (
+                ("log_likelihood", "") if owner == MODEL else ("log_prior", "the prior of ")
+            )
+            raise ValueError(
+                f"The fit's {group} differs from that of {what}{owner} as typed here. Check that "
+                "both have the same distributions, numbers and data."
+            )
+
+
+def _require_mixed(draws: Draws) -> None:
+    """Refuse chains that disagree, and a series that is really several chains interleaved."""
+    columns = list(scalars(draws.points).values())
+    ranks = stats.rankdata(columns[:: len(columns) // MOST_AXES + 1], axis=1)
+    size = ranks.shape[1]
+    # One long chain is judged by its quarters.
+    count = max(draws.chains, 4)
+    pieces = ranks[:, : size // count * count].reshape(len(ranks), count, -1)
+    stuck = pieces.std(axis=2).min() < 0.01 * ranks.std()
+    if stuck or np.max(ranks.std(axis=1) / np.sqrt(pieces.var(axis=2).mean(axis=1))) > MOST_RHAT:
+        raise ValueError(
+            "The draws do not come from one posterior: their chains, or the parts of one chain, "
+            "disagree or are stuck. Drop the warm-up, and check that the sampler converged."
+        )
+    covariances = autocovariances(ranks[:, None]).mean(axis=0)
+    correlations = np.abs(covariances[1 : size // 2] / covariances[0])
+    if correlations.max() > correlations[0] + 6 / np.sqrt(size):
+        raise ValueError(
+            f"The draws are more alike {correlations.argmax() + 1} apart than side by side, so "
+            "they seem to be interleaved chains or walkers. Shape them (chain, draw): from emcee, "
+            "pass sampler.get_chain()[..., j].T for parameter j, without flat=True."
+        )
+
+
+def _require_stationary(draws: Draws, joint: Joint, logs: dict[str, Array]) -> None:
+    """Refuse draws that one Metropolis step would carry away.
+
+    From the true posterior each move is as likely as its reverse. So along any axis there is no
+    net flow up or down, nor in or out from the mean.
+    """
+    z, here, log_density = _coordinates(draws, joint, logs)
+    size, cost = len(z), 2 * max(term.size for term in joint.terms.values())
+    # Scalars come first, since a mistyped prior shows in them and not in a vector's elements.
+    sizes = np.concatenate([np.full(term.size, term.size) for term in joint.priors])
+    columns = np.argsort(sizes, kind="stable")[: min(MOST_AXES, size // 20)]
+    centred = z[:, columns] - z[:, columns].mean(axis=0)
+    sd = centred.std(axis=0)
+    # Along the axes of the correlations' symmetric root, no flow is masked by a correlation.
+    values, vectors = np.linalg.eigh((centred / sd).T @ (centred / sd) / size)
+    root = vectors * np.sqrt(np.maximum(values, 1e-14)) @ vectors.T * sd
+    standard = centred @ np.linalg.inv(root)
+
+    axes = int(np.clip(MOST_VALUES // (cost * LEAST_TESTED), 1, len(columns)))
+    every = 1 if cost * axes * size <= MOST_VALUES else max(1, size // LEAST_TESTED)
+    rows = np.arange(size).reshape(draws.chains, -1)[:, ::every]
+    for axis in range(axes):
+        jump = np.zeros(joint.unknowns)
+        jump[columns] = JUMP * root[axis]
+        trials = np.concatenate([z[rows.ravel()] + jump, z[rows.ravel()] - jump])
+        gains = log_density(trials).reshape(2, *rows.shape) - here[rows]
+        up, down = np.exp(np.minimum(gains, 0))  # The chances of accepting each jump.
+        place = standard[rows, axis]
+        outward = up * np.clip(place + JUMP / 2, -3, 3) - down * np.clip(place - JUMP / 2, -3, 3)
+        flows = np.array([up - down, outward])
+        # The errors are themselves unsure, and more so the fewer the effective draws.
+        allowed = ERRORS * (1 + FEW_DRAWS * error_of_mean(place) ** 2) * error_of_mean(flows)
+        if np.any(np.abs(flows.mean(axis=(1, 2))) > allowed + LEAST_FLOW):
+            raise ValueError(
+                "The draws do not come from the posterior of this prior, model and x: a Metropolis "
+                "step would move them away. Check that all three match the fit, and that it "
+                "converged."
+            )
+
+
+def _coordinates(
+    draws: Draws, joint: Joint, logs: dict[str, Array]
+) -> tuple[Array, Array, Callable[[Array], Array]]:
+    """The draws as a matrix, their log densities, and the log density in those coordinates.
+
+    In the priors' normal scores a hierarchy has no funnel, and so they are used where they can be.
+    """
+
+    def of_scores(z: Array) -> Array:
+        return joint.likelihood.log_density(joint.at_normal_scores(z)) - np.sum(z * z, axis=1) / 2
+
+    z = joint.normal_scores(draws.points)
+    if np.abs(z).max() < MOST_SCORE:
+        return z, logs[MODEL] - np.sum(z * z, axis=1) / 2, of_scores
+    plain = np.hstack([term.at(draws.points) for term in joint.priors])
+    return plain, np.sum(list(logs.values()), axis=0), lambda z: joint.log_density(joint.split(z))
