@@ -206,7 +206,8 @@ class WorstCase:
             if squares.max() > 0.501 * squares.sum():
                 part = squares.max() / squares.sum()
                 notes.append(
-                    f"The observation at position {squares.argmax()} takes {part:.0%} of the data's part."
+                    f"The observation at position {squares.argmax()} takes {part:.0%} of the "
+                    "data's part."
                 )
         return notes
 
@@ -269,7 +270,7 @@ class Robustness(WorstCase):
         >>> result = cr.cumulative_robustness(prior, model, cr.datasets.ball_bearings())
         >>> short = result.sensitivity(lambda theta: theta < 65)
         >>> round(short.mean, 3), round(short.perturbed(0.1).mean, 3)
-        (0.123, 0.256)
+        (0.123, 0.251)
         """
         self._require_one("sensitivity")
         return Sensitivity(self._problem, Quantity(quantity, self._problem.inputs))

@@ -129,7 +129,7 @@ class GeneralProblem:
             if gaps.sum() > MOST_DISAGREEMENT * sizes.sum() + 1e-12:
                 raise ValueError(
                     "k changes with the step in its derivatives, so it is infinite or a density is "
-                    "too rough, as at a cusp. Fix the keyword at fault, or move the data by weights."
+                    "too rough, as at a cusp. Fix the keyword at fault, or move data by weights."
                 )
 
     def data_change(self, columns: Array) -> Array:

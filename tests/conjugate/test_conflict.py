@@ -18,7 +18,7 @@ ERROR = 4 * np.sqrt(0.05 * 0.95 * (1 / SETS + 1 / 9999))
 def test_each_check_fires_five_times_in_a_hundred(prior, model, n):
     rng = np.random.default_rng(n)
     x = model.dist(prior.dist.rvs(SETS, random_state=rng)).rvs((n, SETS), random_state=rng)
-    check = cr.check_conflict(prior, model, x, rng=rng)
+    check = cr.check_conflict(prior, model, x, axis=0, rng=rng)
     assert np.mean(check.prior_pvalue <= 0.05) == approx(0.05, abs=ERROR)
     assert np.mean(check.model_pvalue <= 0.05) == approx(0.05, abs=ERROR)
     assert stats.kstest(check.prior_pvalue, "uniform").pvalue > 1e-4
@@ -29,7 +29,7 @@ def test_each_check_fires_five_times_in_a_hundred(prior, model, n):
 )
 def test_the_model_check_keeps_its_level_at_extreme_indices_and_a_wrong_prior(model):
     x = model.dist(1).rvs((10, SETS), random_state=2)
-    check = cr.check_conflict(model.prior(mean=1e9, sd=1e6), model, x, rng=3)
+    check = cr.check_conflict(model.prior(mean=1e9, sd=1e6), model, x, axis=0, rng=3)
     assert np.mean(check.model_pvalue <= 0.05) == approx(0.05, abs=ERROR)
     assert np.all(check.prior_pvalue < 1e-3)
 
@@ -69,7 +69,7 @@ def test_a_very_tight_prior_gives_the_test_of_a_known_mean():
 )
 def test_each_check_finds_its_own_conflict(true, assumed, mean, sd, n, rates):
     model, x = cr.PowerGamma(assumed), cr.PowerGamma(true).dist(1).rvs((n, SETS), random_state=4)
-    check = cr.check_conflict(model.prior(mean=mean, sd=sd), model, x, rng=5)
+    check = cr.check_conflict(model.prior(mean=mean, sd=sd), model, x, axis=0, rng=5)
     found = np.mean(check.prior_pvalue <= 0.05), np.mean(check.model_pvalue <= 0.05)
     assert found == approx(rates, abs=0.04)
 

@@ -85,7 +85,7 @@ def test_k_never_falls_when_more_inputs_vary(prior, model, x):
 @pytest.mark.parametrize("vary", [("prior", "model", "data"), "prior", "data"])
 def test_many_data_sets_agree_with_one_at_a_time(model, sd, shape, vary):
     prior, x = model.prior(mean=1.3, sd=sd), model.dist(1).rvs(shape, random_state=1)
-    many = cr.cumulative_robustness(prior, model, x, vary=vary)
+    many = cr.cumulative_robustness(prior, model, x, axis=0, vary=vary)
     rows = cr.cumulative_robustness(prior, model, x.T.copy(), axis=1, vary=vary)
     np.testing.assert_allclose(rows.k, many.k, rtol=1e-10)
     np.testing.assert_allclose(rows.direction.data.T, many.direction.data, atol=1e-7)
