@@ -149,10 +149,10 @@ class Reference:
         total = np.sum(self.times**p) / life.kwds["scale"] ** p
         return special.softmax(-(z**2) / 2) @ stats.gamma.cdf(total, self.times.size * a)
 
-    def model_pvalue(self):
+    def model_pvalue(self, times):
         """From the slope of the profile likelihood, for the data and for simulated sets."""
         simulated = self.life(self.inputs, 1).rvs((4000, self.times.size), random_state=1)
-        sets = np.vstack([np.where(self.times > 0, self.times, 0.5), simulated])
+        sets = np.vstack([times, simulated])
 
         def profile(logs):
             a, p = self.stacy(*np.exp(logs))
@@ -262,9 +262,11 @@ def read_the_checks(report, truth, verdict):
             "Neither the model nor the prior was tested against the data, since the checks need a "
             "complete sample."
         )
+    readings = [truth.times]
     if 0 in truth.times:
         report.says("The checks allowed for rounding in steps of 1.")
-    p, tail = truth.model_pvalue(), truth.prior_tail()
+        readings = [truth.times + 0.5, np.maximum(truth.times, 0.25)]  # Down, or to the nearest.
+    p, tail = max(map(truth.model_pvalue, readings)), truth.prior_tail()
     slack = 4 * np.sqrt(p * (2 - p) / 3000)
     assert (p <= 0.05) == (verdict == "rejected")
     if verdict == "rejected":
@@ -309,7 +311,7 @@ def read_the_estimate(report, truth, unit):
         report.says("#% of the data's part.", 100 * parts.max())
 
     down, up = (truth.mean(truth.inputs + step * direction) for step in (-0.1, 0.1))
-    report.says("Refitting after that change, made against and along the worst direction,")
+    report.says("Refitting after the joint change, made against and along the worst direction,")
     report.says(f"gives estimates of # and #{suffix}.", down, up)
     if max(abs(mean - down - move), abs(up - mean - move)) > move / 4:
         report.says("At this size the first-order figures are only a rough guide.")
@@ -335,10 +337,18 @@ def test_it_says_what_it_could_not_do(run):
     assert "too large to make in both directions" in report
 
 
-@pytest.mark.parametrize("quantity", ["b10", ("quantile", 10), ("survival", 0)])
-def test_an_unknown_quantity_is_refused(run, quantity):
-    with pytest.raises(ValueError, match="quantity must be"):
-        run("hours\n60\n70\n", until="quantity", quantity=quantity)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("quantity", "b10"),
+        ("quantity", ("quantile", 10)),
+        ("quantity", ("survival", 0)),
+        ("epsilon", 0),
+    ],
+)
+def test_a_meaningless_setting_is_refused(run, name, value):
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        run("hours\n60\n70\n", **{name: value})
 
 
 ONE = "hours\n410.5\n1265\n730\n0.75\n"
