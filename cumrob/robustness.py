@@ -15,7 +15,7 @@ from cumrob.general.terms import Joint
 from cumrob.general.wrappers import Model, require_matching
 from cumrob.inputs import Inputs
 from cumrob.result import Robustness
-from cumrob.validation import as_vector
+from cumrob.validation import as_vector, refuse
 
 
 def cumulative_robustness(
@@ -72,6 +72,8 @@ def cumulative_robustness(
     obstacle = "Censored" if isinstance(x, Censored) else ""
     if not obstacle or x.exact.all():
         x = as_observations(x.lower if obstacle else x, axis)
+    elif axis not in (None, 0, -1):
+        raise ValueError(f"axis is {axis!r}, but Censored holds one data set.")
 
     if isinstance(model, Model):
         require_matching(prior, model)
@@ -84,6 +86,8 @@ def cumulative_robustness(
             inputs = Inputs(prior, model, x.copy(order="K") if x.size <= MOST_COPIED else x)
             distance = choose(data_distance, moving, obstacle)
             return Robustness(ConjugateProblem(inputs, moving, distance, axis))
+        negative = np.where(np.isinf(x.upper), x.lower, x.upper) < 0
+        refuse(negative, "x", "negative value", "These models are for positive data.")
 
     joint = Joint(Inputs(prior, model, x))
     discrete = require_usable(joint)

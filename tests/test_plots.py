@@ -7,6 +7,7 @@ import pytest
 from cases import as_general
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from practice import schools
 from pytest import approx
 from scipy import stats
 
@@ -66,3 +67,27 @@ def test_the_default_step_stays_in_the_support():
 def test_importing_the_library_does_not_import_matplotlib():
     code = "import sys, cumrob; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_plot_shows_the_parameter_that_is_asked_for():
+    result = cr.cumulative_robustness(*schools(), data_distance="weights")
+    means = result.posterior.mean
+    for name, mean in ("mu", means["mu"]), ("effect[6]", means["effect"][6]):
+        ax = result.plot("posterior", Figure().subplots(), parameter=name)
+        grid, density = {line.get_label(): line.get_data() for line in ax.lines}["posterior"]
+        assert (ax.get_xlabel(), grid @ density / density.sum()) == (name, approx(mean, abs=0.1))
+
+
+def test_a_quantity_is_drawn_in_its_own_units(result):
+    life = result.sensitivity("theta")
+    bars = life.plot(ax=Figure().subplots(), epsilon=0.2).containers[0]
+    moves = 0.2 * life.sd * np.sqrt(2 * np.array([*life.alone, life.k]))
+    assert [bar.get_width() / 2 for bar in bars] == approx(moves)
+    assert [bar.get_center()[0] for bar in bars] == approx([life.mean] * 4)
+
+
+def test_censored_values_are_drawn_apart():
+    result = cr.cumulative_robustness(PRIOR, MODEL, cr.Censored.right(X, censored=X > 100))
+    lines = {line.get_label(): line for line in result.plot("data", Figure().subplots()).lines}
+    assert lines["censored"].get_ydata() == approx(result.direction.data[X > 100])
+    assert lines["exact"].get_xdata() == approx(X[X <= 100])

@@ -1,7 +1,5 @@
 """Seeded inputs give a finite answer that obeys the invariants, or a clear error."""
 
-from contextlib import suppress
-
 import numpy as np
 import pytest
 from cases import as_general, log_uniform, random_model
@@ -92,9 +90,11 @@ def test_quadrature_is_right_or_refuses(seed):
             mean=unit * log_uniform(rng, 0.3, 3), sd=unit * log_uniform(rng, 0.1, 10)
         )
         x = model.dist(unit).rvs(rng.integers(5, 60), random_state=rng)
-        with suppress(ValueError):
+        try:
             result = cr.cumulative_robustness(*as_general(prior, model), x)
-            answered += 1
-            assert result.k == approx(cr.cumulative_robustness(prior, model, x).k, rel=1e-5)
-            assert_sound(result)
+        except ValueError:
+            continue
+        answered += 1
+        assert result.k == approx(cr.cumulative_robustness(prior, model, x).k, rel=1e-5)
+        assert_sound(result)
     assert answered >= 9

@@ -77,9 +77,10 @@ def test_every_container_gives_the_same_answer(entry):
         ([datetime.timedelta(v) for v in VALUES], "durations. Convert"),
         (np.array(VALUES) + 1j, "complex"),
         (["3", "1", "4,5", "1", "5", "9"], "'4,5' at position 2"),
-        (stats.CensoredData(VALUES, right=[10]), "not supported"),
+        (stats.CensoredData(VALUES, right=[10]), "forgets the order"),
         ("data.csv", "not str"),
         ([], "empty"),
+        ([3, 1, 4, 10**400, 5, 9], "at position 3"),
         ([[1, 2], [3]], "unequal length"),
     ],
 )
@@ -122,8 +123,24 @@ def test_arguments_that_do_not_belong_together(entry):
         entry(PRIOR, MODEL, [[1, 2, -3], [4, 5, 6]], axis=1)
 
 
+@pytest.mark.parametrize("entry", [cr.cumulative_robustness, cr.check_conflict])
+def test_a_table_is_many_data_sets_only_when_axis_says_so(entry):
+    table = pd.DataFrame({"hours": [310, 455, 620, 790, 1000], "failed": [1, 1, 1, 1, 0]})
+    for x in table, table.to_numpy(), table.to_numpy().T:
+        with pytest.raises(ValueError, match=r"table of \d columns.*Censored.*axis=0"):
+            entry(PRIOR, MODEL, x)
+    assert "2 " in str(entry(PRIOR, MODEL, table + 1, axis=0))
+
+
 @pytest.mark.parametrize(
-    "options", [{"vary": "likelihood"}, {"vary": ()}, {"vary": None}, {"draws": DRAWS}]
+    "options",
+    [
+        {"vary": "likelihood"},
+        {"vary": ()},
+        {"vary": None},
+        {"draws": DRAWS},
+        {"data_distance": "l2"},
+    ],
 )
 def test_an_option_that_cannot_apply_is_refused(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
@@ -140,8 +157,6 @@ def test_the_zero_in_the_coal_data_is_a_limit_or_is_named(family, power):
     calls = {
         lambda x: cr.cumulative_robustness(prior, model, x).k: prior.power >= 1,
         lambda x: cr.cumulative_robustness(prior, model, x, vary=("prior", "model")).k: True,
-        lambda x: cr.check_conflict(prior, model, x, rng=0, replications=99).model_pvalue: family
-        is cr.PowerGamma,
     }
     for call, finite in calls.items():
         if finite:

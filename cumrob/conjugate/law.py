@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special, stats
 
+from cumrob.conjugate.gengamma import gengamma
 from cumrob.conjugate.special import (
     digamma_remainder,
     exp_remainder,
@@ -14,21 +14,6 @@ from cumrob.conjugate.special import (
     trigamma_remainder,
 )
 from cumrob.validation import Array
-
-
-class _GenGamma(type(stats.gengamma)):  # type: ignore[misc]
-    """SciPy's gengamma, which by itself gives numbers for moments that do not exist."""
-
-    def _munp(self, n: int, a: Array, c: Array) -> Array:
-        return np.where(a + n / c > 0, special.poch(a, n / c), np.inf)
-
-    def _logpdf(self, x: Array, a: Array, c: Array) -> Array:
-        # The power-gamma has a density at zero, even where 1/p times p rounds to just off 1.
-        exponent = np.where(np.abs(a * c - 1) < 1e-15, 0, a * c - 1)
-        return np.log(np.abs(c)) + special.xlogy(exponent, x) - x**c - special.gammaln(a)
-
-
-_gengamma = _GenGamma(a=0.0, name="gengamma")
 
 
 class Law(NamedTuple):
@@ -50,7 +35,7 @@ class Law(NamedTuple):
     def dist(self) -> Any:
         if np.any(np.abs(self.log_scale) > 708):
             raise OverflowError("SciPy's scale for this law is beyond a float. Change the units.")
-        return _gengamma(self.shape, self.power, scale=np.exp(self.log_scale))
+        return gengamma(self.shape, self.power, scale=np.exp(self.log_scale))
 
     @staticmethod
     def in_coordinates(centre: Array, shape: Array, power: Array) -> Array:

@@ -34,7 +34,7 @@ def require_usable(joint: Joint) -> bool:
             if term.owner != MODEL:
                 values = law.at_normal_score(term.at(points))
                 points[term.owner] = values.reshape(points[term.owner].shape)
-            if term.parents:
+            if term.parents and support.ndim == 3:
                 require_rowwise(term.log_density, points)
         except (TypeError, ValueError, IndexError) as error:
             raise ValueError(

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import stats
 
 from cumrob.general.draws import Draws, autocovariances, by_chain, error_of_mean, names
-from cumrob.general.points import scalars
 from cumrob.general.terms import Joint
 from cumrob.inputs import MODEL
 from cumrob.validation import Array
+
+Function = Callable[[Array], Array]
 
 ERRORS = 5  # A flow of this many standard errors is refused.
 LEAST_FLOW = 0.002  # So is none smaller than this, whose error may rest on a handful of moves.
@@ -20,14 +21,20 @@ MOST_VALUES = 2_000_000  # Log densities for the test, unless one axis needs mor
 LEAST_TESTED = 2000  # Draws on each axis, which is enough to find a spread that is 15% off.
 MOST_AXES = 50
 MOST_SCORE = 7.0  # Further out in a prior's tail, some of SciPy's quantiles lose their digits.
+LEAST_SPREAD = 0.02  # Of a chain, as a part of the usual chain's.
 MOST_RHAT = 1.5  # Right chains stay below this even when they are very sticky.
 
 
 def require_posterior(given: Any, draws: Draws, joint: Joint, logs: dict[str, Array]) -> None:
     """``logs`` has each term's log density at the draws, and ``given`` is what the user passed."""
     _compare_stored(given, logs)
-    _require_mixed(draws)
-    _require_stationary(draws, joint, logs)
+    z, here, log_density = _coordinates(draws, joint, logs)
+    # Scalars come first, since a mistyped prior shows in them and not in a vector's elements.
+    sizes = np.concatenate([np.full(term.size, term.size) for term in joint.priors])
+    columns = np.argsort(sizes, kind="stable")[: min(MOST_AXES, len(z) // 20)]
+    _require_mixed(z[:, columns].T, draws.chains)
+    cost = 2 * max(term.size for term in joint.terms.values())
+    _require_stationary(z, columns, draws.chains, here, log_density, cost)
 
 
 def _compare_stored(fit: Any, logs: dict[str, Array]) -> None:
@@ -55,16 +62,17 @@ def _compare_stored(fit: Any, logs: dict[str, Array]) -> None:
             )
 
 
-def _require_mixed(draws: Draws) -> None:
+def _require_mixed(series: Array, chains: int) -> None:
     """Refuse chains that disagree, and a series that is really several chains interleaved."""
-    columns = list(scalars(draws.points).values())
-    ranks = stats.rankdata(columns[:: len(columns) // MOST_AXES + 1], axis=1)
-    size = ranks.shape[1]
-    # One long chain is judged by its quarters.
-    count = max(draws.chains, 4)
-    pieces = ranks[:, : size // count * count].reshape(len(ranks), count, -1)
-    stuck = pieces.std(axis=2).min() < 0.01 * ranks.std()
-    if stuck or np.max(ranks.std(axis=1) / np.sqrt(pieces.var(axis=2).mean(axis=1))) > MOST_RHAT:
+    ranks, size, count = stats.rankdata(series, axis=1), series.shape[1], max(chains, 4)
+
+    def spreads(values: Array) -> Array:
+        """Within each chain. One long chain is judged by its quarters."""
+        return values[:, : size // count * count].reshape(len(values), count, -1).std(axis=2)
+
+    stuck = np.min(spreads(series).T / np.median(spreads(series), axis=1)) < LEAST_SPREAD
+    rhat = ranks.std(axis=1) / np.sqrt(np.mean(spreads(ranks) ** 2, axis=1))
+    if stuck or rhat.max() > MOST_RHAT:
         raise ValueError(
             "The draws do not come from one posterior: their chains, or the parts of one chain, "
             "disagree or are stuck. Drop the warm-up, and check that the sampler converged."
@@ -79,17 +87,15 @@ def _require_mixed(draws: Draws) -> None:
         )
 
 
-def _require_stationary(draws: Draws, joint: Joint, logs: dict[str, Array]) -> None:
+def _require_stationary(
+    z: Array, columns: Any, chains: int, here: Array, log_density: Function, cost: int
+) -> None:
     """Refuse draws that one Metropolis step would carry away.
 
     From the true posterior each move is as likely as its reverse. So along any axis there is no
     net flow up or down, nor in or out from the mean.
     """
-    z, here, log_density = _coordinates(draws, joint, logs)
-    size, cost = len(z), 2 * max(term.size for term in joint.terms.values())
-    # Scalars come first, since a mistyped prior shows in them and not in a vector's elements.
-    sizes = np.concatenate([np.full(term.size, term.size) for term in joint.priors])
-    columns = np.argsort(sizes, kind="stable")[: min(MOST_AXES, size // 20)]
+    size = len(z)
     centred = z[:, columns] - z[:, columns].mean(axis=0)
     sd = centred.std(axis=0)
     # Along the axes of the correlations' symmetric root, no flow is masked by a correlation.
@@ -99,9 +105,9 @@ def _require_stationary(draws: Draws, joint: Joint, logs: dict[str, Array]) -> N
 
     axes = int(np.clip(MOST_VALUES // (cost * LEAST_TESTED), 1, len(columns)))
     every = 1 if cost * axes * size <= MOST_VALUES else max(1, size // LEAST_TESTED)
-    rows = np.arange(size).reshape(draws.chains, -1)[:, ::every]
+    rows = np.arange(size).reshape(chains, -1)[:, ::every]
     for axis in range(axes):
-        jump = np.zeros(joint.unknowns)
+        jump = np.zeros(z.shape[1])
         jump[columns] = JUMP * root[axis]
         trials = np.concatenate([z[rows.ravel()] + jump, z[rows.ravel()] - jump])
         gains = log_density(trials).reshape(2, *rows.shape) - here[rows]
@@ -121,7 +127,7 @@ def _require_stationary(draws: Draws, joint: Joint, logs: dict[str, Array]) -> N
 
 def _coordinates(
     draws: Draws, joint: Joint, logs: dict[str, Array]
-) -> tuple[Array, Array, Callable[[Array], Array]]:
+) -> tuple[Array, Array, Function]:
     """The draws as a matrix, their log densities, and the log density in those coordinates.
 
     In the priors' normal scores a hierarchy has no funnel, and so they are used where they can be.

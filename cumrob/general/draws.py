@@ -69,7 +69,10 @@ def _read_one(draws: Any, term: Term) -> Array:
     require_finite(given, label)
     element = (term.size,) if term.source.size else ()
     values = given[None] if given.ndim == 1 + len(element) else given
-    if values.ndim < 2 or values.shape[2:] != element or values.shape[0] > values.shape[1]:
+    turned = values.shape[:1] > values.shape[1:2] and "chain" not in getattr(
+        draws[name], "dims", ()
+    )
+    if values.ndim < 2 or values.shape[2:] != element or turned:
         last = f", {term.size}" if element else ""
         raise ValueError(
             f"{label} has shape {given.shape}, but must be (draw{last}) or (chain, draw{last}), "

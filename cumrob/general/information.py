@@ -42,7 +42,7 @@ class Information:
         self.laws = nodes.logs.shape[2]
 
         # In a location or scale family the information is the same at every point.
-        if _disagreement(local, local[:1], rule) < 10 * rule.tolerance:
+        if self._disagreement(local, local[:1]) < 10 * rule.tolerance:
             self.rows, self.weights = np.argmax(posterior.weights, keepdims=True), np.ones(1)
             self.points, self.local = take(posterior.points, self.rows), local[:1]
         else:
@@ -86,7 +86,7 @@ class Information:
         while True:
             nodes = Nodes(family.law, 2 * panels)
             fine = self._local(family, nodes)
-            gap = _disagreement(coarse, fine, self.rule)
+            gap = self._disagreement(coarse, fine)
             finest = 2 * panels == MOST_PANELS or nodes.logs.size > MOST_VALUES
             if gap < (ROUGHEST if finest else self.rule.tolerance):
                 return panels, fine
@@ -97,6 +97,14 @@ class Information:
                     "keywords inside the function, or use a simpler form, such as its normal limit."
                 )
             panels, coarse = 2 * panels, fine
+
+    def _disagreement(self, first: Array, second: Array) -> float:
+        """The largest relative difference between two informations, in any direction."""
+        gap, size = _correlations(first - second, second), _correlations(second)
+        # An index that a prior follows has a cost in A_M too, so a slight one here matters less.
+        floors = [self.rule.singular if c.owner == self.term.owner else 1e-6 for c in self.steps]
+        relative = np.linalg.solve(size + np.diag(floors), gap)
+        return float(np.abs(relative).max()) if np.isfinite(relative).all() else math.inf
 
 
 def _steps(family: Family, coordinates: list[Coordinate], nodes: Nodes) -> dict[Coordinate, float]:
@@ -131,14 +139,6 @@ def _correlations(matrices: Array, of: Array | None = None) -> Array:
     """Matrices in the units for which ``of``, by default they themselves, has a unit diagonal."""
     sizes = np.sqrt(np.diagonal(matrices if of is None else of, axis1=-2, axis2=-1))
     return matrices / sizes[..., None] / sizes[..., None, :]
-
-
-def _disagreement(first: Array, second: Array, rule: Differences) -> float:
-    """The largest relative difference between two informations, in any direction."""
-    gap, size = _correlations(first - second, second), _correlations(second)
-    if not np.isfinite(gap).all():
-        return math.inf
-    return float(np.abs(np.linalg.solve(size + rule.singular * np.eye(size.shape[-1]), gap)).max())
 
 
 def square_roots(

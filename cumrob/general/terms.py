@@ -13,7 +13,7 @@ from cumrob.inputs import MODEL, Inputs
 from cumrob.validation import Array
 
 FITTED_VALUES = 2**18  # Medians to average, over points and observations together.
-SAME_FIT = 0.02  # Two fits whose sums of squares differ by less than this part are as good as one.
+TROUGH = 1.0  # Nats below the average log density. At a log-concave posterior's mean it is above.
 
 
 class Term:
@@ -115,18 +115,18 @@ class Joint:
         return {name: points[name] for name in self.inputs.priors}
 
     def fitted_values(self, posterior: WeightedPoints) -> Array:
-        """Each observation's median, at the posterior mean if that stands for the posterior.
+        """Each observation's median, at the posterior mean.
 
-        Between two peaks it does not, and the medians are averaged over the posterior instead.
+        If that mean lies in a trough between peaks, the medians themselves are averaged instead.
         """
         term = self.likelihood
+        mean = {name: (posterior.weights @ each)[None] for name, each in posterior.points.items()}
         rows, weights = posterior.representatives(max(64, FITTED_VALUES // term.size))
-        parts = blocks(take(posterior.points, rows), term.size)
-        averaged = np.sum([weights[i] @ term.law(part).ppf(0.5) for i, part in parts], axis=0)
-        centre = {name: (posterior.weights @ each)[None] for name, each in posterior.points.items()}
-        at_mean = term.law(centre).ppf(0.5)[0]
-        ratio = np.var(self.inputs.x - at_mean) / np.var(self.inputs.x - averaged)
-        return at_mean if abs(ratio - 1) < SAME_FIT else averaged
+        points = take(posterior.points, rows)
+        if self.log_density(mean) > weights @ self.log_density(points) - TROUGH:
+            return term.law(mean).ppf(0.5)[0]
+        parts = blocks(points, term.size)
+        return np.sum([weights[i] @ term.law(part).ppf(0.5) for i, part in parts], axis=0)
 
 
 def _matrix(values: Array) -> Array:

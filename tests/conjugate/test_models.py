@@ -56,3 +56,12 @@ def test_a_bad_index_is_named(index):
         cr.Gamma(index)
     with pytest.raises((TypeError, ValueError), match="power"):
         cr.GeneralizedGamma(1, index)
+
+
+@pytest.mark.parametrize("x", [1e-3, 0.02, 0.5])
+def test_tails_and_quantiles_at_a_power_where_scipy_underflows(x):
+    a, log_b, p = naive.model_law("PowerGamma", [200])
+    below = float(mp.gammainc(a, 0, mp.exp(log_b) * mp.mpf(x) ** p, regularized=True))
+    law = cr.PowerGamma(200).dist(1)
+    assert (law.cdf(x), law.sf(x)) == approx((below, 1 - below), rel=1e-10)
+    assert (law.ppf(below), law.isf(1 - below)) == approx((x, x), rel=1e-9)

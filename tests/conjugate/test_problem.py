@@ -111,9 +111,12 @@ def test_large_data_take_little_memory_and_may_not_change_unseen():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.nbytes / 4
-    x[0] += 1
-    with pytest.raises(ValueError, match="x has changed"):
-        result.perturbed(0.001)
+    for pair in [0, 1], [5, 5 + 2**14]:
+        x[pair] = x[pair[::-1]]
+        with pytest.raises(ValueError, match="x has changed"):
+            result.perturbed(0.001)
+        x[pair] = x[pair[::-1]]
+    assert result.perturbed(0.001).x.shape == x.shape
 
 
 def test_a_result_keeps_its_own_copy_of_small_data(prior, model, x):

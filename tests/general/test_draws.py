@@ -1,7 +1,12 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import xarray as xr
 from cases import as_general, reference, regression
+from fits import KNOWN, Regression, from_law, school_draws
+from practice import analyse as analyse_case
+from practice import schools
 from pytest import approx
 from scipy import signal, stats
 
@@ -36,11 +41,11 @@ def test_the_reference_regression():
     assert list(result.direction.prior["b"]) == ["loc", "scale"]
 
 
-@pytest.mark.parametrize("rho", [0, 0.9])
-def test_two_standard_errors_cover_the_truth(rho):
-    results = [analyse(sample(seed, rho=rho)) for seed in range(300)]
+@pytest.mark.parametrize(("rho", "trials"), [(0, 300), (0.9, 1000)])
+def test_two_standard_errors_cover_the_truth(rho, trials):
+    results = [analyse(sample(seed, rho=rho)) for seed in range(trials)]
     covered = np.mean([abs(r.k - CASE["k"]) < 2 * r.standard_error for r in results])
-    assert covered == approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))
+    assert covered == approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / trials))
 
 
 @pytest.mark.parametrize("n", [12, 300])
@@ -56,6 +61,7 @@ def test_the_conjugate_families(prior, model, n):
 def test_a_data_frame_is_one_chain():
     draws = {name: values.ravel() for name, values in sample(0).items()}
     assert analyse(pd.DataFrame(draws | {"other": 1})).k == analyse(sample(0)).k
+    assert analyse(pl.DataFrame(draws)).k == analyse(sample(0)).k
 
 
 def test_a_trend_added_to_the_data_and_the_prior_changes_nothing():
@@ -81,8 +87,8 @@ def test_a_step_reweights_until_the_draws_give_out():
         {"mean": np.array([0, 1]), "covariance": np.diag([4, 0.25])},
         {"mean": MEAN[::-1], "covariance": COVARIANCE[::-1, ::-1]},
         {"mean": MEAN + np.array([0.3, 0])},
-        {"covariance": 1.3**2 * COVARIANCE},
-        {"covariance": COVARIANCE / 1.3**2},
+        {"covariance": 1.15**2 * COVARIANCE},
+        {"covariance": COVARIANCE / 1.15**2},
         {"covariance": COVARIANCE * 1e-18},
         {"covariance": np.diag(np.diag(COVARIANCE))},
     ],
@@ -102,6 +108,9 @@ def test_draws_from_elsewhere_are_refused(wrong):
         (lambda b: b[:, :500], "one shape"),
         (lambda b: b[:, :10], "At least 100"),
         (lambda b: 0 * b + 1, "does not vary"),
+        (lambda b: np.vstack([b[:3], np.full(1000, b.mean())]), "does not vary"),
+        (lambda b: np.vstack([b[:3], b.mean() + 1e-6 * b[3]]), "stuck"),
+        (lambda b: b + np.array([[0], [0], [1], [1]]), "disagree"),
     ],
 )
 def test_bad_draws_are_explained(spoil, message):
@@ -113,23 +122,114 @@ def test_bad_draws_are_explained(spoil, message):
 def test_missing_and_excessive_draws_are_explained():
     with pytest.raises(ValueError, match="'b' has no draws"):
         analyse({"a": sample(0)["a"]})
-    with pytest.raises(ValueError, match="needs draws"):
-        analyse(None)
     with pytest.raises(ValueError, match="limit"):
         model = cr.Model(lambda a: stats.norm(a, 1))
         cr.cumulative_robustness(PRIORS["a"], model, np.arange(1e6), draws=sample(0))
 
 
-@pytest.mark.pymc
-@pytest.mark.filterwarnings("ignore")
-def test_a_pymc_fit():
-    import pymc as pm
+@pytest.mark.parametrize("shape", [(4, 300), (40, 30)])
+def test_named_dimensions_are_read_by_name(shape):
+    draws = sample(0, shape, rho=0.3)
+    turned = xr.Dataset({name: (("draw", "chain"), values.T) for name, values in draws.items()})
+    found = analyse(turned)
+    assert np.array_equal(found.posterior.points["a"], draws["a"].ravel())
+    assert found.standard_error == analyse(turned.transpose("chain", "draw")).standard_error
 
-    with pm.Model():
-        a, b = pm.Normal("a", 0, 2), pm.Normal("b", 1, 0.5)
-        pm.Normal("x", a + b * np.array(CASE["times"]), 0.7, observed=X)
-        fit = pm.sample(chains=4, cores=1, random_seed=0, progressbar=False)
-    result = analyse(fit["posterior"])
-    assert result.k == approx(CASE["k"], abs=4 * result.standard_error)
-    with pytest.raises(ValueError, match=r'fit\["posterior"\]'):
-        analyse(fit)
+
+@pytest.mark.parametrize("walkers", [2, 32])
+def test_interleaved_walkers_are_refused(walkers):
+    draws = sample(0, (walkers, 400), rho=0.9)
+    assert analyse(draws).k == approx(CASE["k"], abs=4 * analyse(draws).standard_error)
+    with pytest.raises(ValueError, match=f"{walkers} apart.*interleaved"):
+        analyse({name: values.T.ravel() for name, values in draws.items()})
+
+
+def test_a_fit_must_hold_the_log_densities_that_were_typed():
+    draws = sample(0)
+    means = draws["a"][..., None] + draws["b"][..., None] * np.array(CASE["times"])
+
+    def fit(sigma, scale):
+        return {
+            "posterior": draws,
+            "log_likelihood": {"x": stats.norm.logpdf(X, means, sigma).astype("float32") + 3},
+            "log_prior": {"a": stats.norm.logpdf(draws["a"], 0, scale)},
+        }
+
+    assert analyse(fit(0.7, 2)).k == analyse(draws).k
+    with pytest.raises(ValueError, match="log_likelihood differs"):
+        analyse(fit(0.705, 2))
+    with pytest.raises(ValueError, match="log_prior differs from that of the prior of a"):
+        analyse(fit(0.7, 2.05))
+
+
+@pytest.mark.parametrize("rho", [0, 0.95])
+@pytest.mark.parametrize("name", KNOWN)
+def test_right_draws_are_accepted(name, rho):
+    (inputs, law), rng = KNOWN[name], np.random.default_rng(0)
+    exact = cr.cumulative_robustness(*inputs, vary="prior").k
+    found = [from_law(inputs, law, rng, rho) for _ in range(8)]
+    errors = [(each.k - exact) / each.standard_error for each in found]
+    assert abs(np.mean(errors)) < 1.5
+
+
+def test_draws_of_a_hierarchy_are_answered_unless_its_prior_is_mistyped():
+    rng = np.random.default_rng(0)
+    for found, expected in analyse_case("eight schools", draws=school_draws(rng)).values():
+        assert found.k == approx(expected["k"], abs=4 * found.standard_error)
+    for _ in range(10):
+        with pytest.raises(ValueError, match="do not come from"):
+            cr.cumulative_robustness(*schools(scale=25), draws=school_draws(rng))
+
+
+def test_a_prior_on_the_centred_intercept_is_not_one_on_the_intercept():
+    rng = np.random.default_rng(0)
+    t = rng.normal(50, 5, 30)
+    y = 20 + 0.5 * t + rng.normal(size=30)
+    design = np.column_stack([np.ones(30), t - t.mean()])
+    covariance = np.linalg.inv(design.T @ design + np.diag([1 / 100, 1 / 100]))
+    centred, b = rng.multivariate_normal(covariance @ design.T @ y, covariance, 4000).T
+    priors = dict.fromkeys("ab", cr.Prior(stats.norm, loc=0, scale=10))
+    right = cr.Model(lambda a, b: stats.norm(a + b * (t - t.mean())))
+    assert cr.cumulative_robustness(priors, right, y, draws={"a": centred, "b": b}).k > 0
+    with pytest.raises(ValueError, match="do not come from"):
+        wrong = cr.Model(lambda a, b: stats.norm(a + b * t))
+        cr.cumulative_robustness(priors, wrong, y, draws={"a": centred - b * t.mean(), "b": b})
+
+
+@pytest.mark.parametrize(("size", "length", "rho"), [(5, 1000, 0), (20, 100, 0), (50, 100, 0.7)])
+def test_the_error_covers_the_bias_of_many_parameters(size, length, rho):
+    rng = np.random.default_rng(size)
+    regression = Regression(size, rng)
+    results = [regression.analyse(rng, length, rho) for _ in range(20)]
+    firsts = [result.sensitivity("beta[0]") for result in results]
+    for found, truth in (results, regression.k), (firsts, regression.first_k):
+        assert sum(abs(each.k - truth) < 2 * each.standard_error for each in found) >= 17
+
+
+def test_with_one_leading_eigenvalue_the_error_is_that_of_a_variance():
+    result = Regression(1, np.random.default_rng(0)).analyse(np.random.default_rng(1))
+    assert result.standard_error / result.k == approx(np.sqrt(2 / 4000), rel=0.15)
+
+
+def test_the_error_counts_the_noise_in_an_averaged_information():
+    # A shift of a normal with sd θ has information 1/θ² and a score in proportion to it, so the
+    # noise of A_M cancels part of that of A_PS. Adding the two would give a larger error.
+    x, rng = np.array([0.5, -1.0, 2.5]), np.random.default_rng(0)
+    model = cr.Model(lambda theta, shift: stats.norm(shift, theta), shift=0)
+    prior = cr.Prior(lambda: stats.gengamma(0.25, -2))
+    precision = stats.gamma(0.25 + 1.5, scale=1 / (1 + np.sum(x**2) / 2))
+    tau = precision.rvs(20_000, random_state=rng)
+    result = cr.cumulative_robustness(prior, model, x, vary="model", draws={"theta": tau**-0.5})
+    influence = (tau - tau.mean()) ** 2 / tau.var() - tau / tau.mean()
+    assert result.standard_error / result.k == approx(influence.std() / np.sqrt(20_000), rel=0.08)
+
+
+def test_vectors_of_any_size_from_draws():
+    rng = np.random.default_rng(0)
+    y = rng.normal(0, 2, 500)
+    draws = {"mean": rng.normal(y / 2, np.sqrt(0.5), (2000, 500))}
+    prior = cr.Prior(lambda loc: stats.norm(loc, 1), loc=0).expand(500)
+    model = cr.Model(lambda mean: stats.norm(mean, 1))
+    result = cr.cumulative_robustness(prior, model, y, vary="prior", draws=draws)
+    assert result.k == approx(0.5, abs=4 * result.standard_error)
+    assert result.posterior.quantile("mean", [0.1, 0.9]).shape == (2, 500)

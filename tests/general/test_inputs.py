@@ -48,6 +48,34 @@ MODEL = cr.Model(lambda theta, scale: stats.norm(theta, scale), scale=1)
         (cr.Prior(stats.gamma, a=1e7, scale=1e-7), MODEL, "too many digits"),
         (PRIOR, cr.Model(lambda theta: stats.norm(0, 1)), "does not use"),
         (cr.Prior(stats.poisson, mu=2), MODEL, "continuous"),
+        (cr.Prior(lambda: stats.uniform(-np.inf, np.inf)), MODEL, "improper"),
+        (cr.Prior(lambda: stats.uniform(0, np.inf)), MODEL, "improper"),
+        (PRIOR.expand(3), cr.Model(lambda b: stats.norm(np.eye(3) @ b)), "X @ beta"),
+        (PRIOR.expand(3), cr.Model(lambda b: stats.norm(b - b.mean())), "other points"),
+        (PRIOR.expand(2), cr.Model(lambda b: stats.norm(b[:, 0] + b[:, [1]])), "other points"),
+        (
+            {"theta": cr.Prior(lambda m, s: stats.norm(m, s), s=1), "m": PRIOR},
+            MODEL,
+            "no keywords",
+        ),
+        (
+            {"theta": cr.Prior(lambda m, scale: stats.norm(m, scale)), "m": PRIOR},
+            MODEL,
+            "follow no index",
+        ),
+        (
+            {
+                "theta": cr.Prior(lambda m: stats.norm(m)),
+                "m": cr.Prior(lambda theta: stats.norm(theta)),
+            },
+            MODEL,
+            "circle",
+        ),
+        (
+            {"theta": cr.Prior(lambda tau: stats.norm(0, tau)), "tau": cr.Prior(stats.norm, loc=0)},
+            MODEL,
+            "where the prior of 'theta' is undefined",
+        ),
         (stats.norm(), MODEL, "must be a Prior"),
         (PRIOR, cr.Gamma(2), r"model\.prior"),
     ],
@@ -88,3 +116,17 @@ def test_a_truncated_law_whose_end_moves_only_by_rounding():
         for law in (positive, lambda m, s: stats.norm(m, s))
     )
     assert found.k == pytest.approx(expected.k, rel=1e-6)
+
+
+def test_scipys_newer_distributions_serve_as_the_frozen_ones_do():
+    x = [0.5, 1.5, 2.0]
+    old = cr.Prior(stats.halfnorm, scale=2), cr.Model(lambda t, s: stats.norm(t, s), s=1)
+    new = (
+        cr.Prior(lambda s: stats.truncate(stats.Normal(mu=0, sigma=s), lb=0), s=2),
+        cr.Model(lambda t, s: stats.Normal(mu=t, sigma=s), s=1),
+    )
+    for data in x, cr.Censored.right(x, censored=[0, 0, 1]):
+        first, second = (cr.cumulative_robustness(*inputs, data) for inputs in (old, new))
+        assert second.k == pytest.approx(first.k, rel=1e-6)
+    laws = (stats.Normal(), stats.Normal(mu=1, sigma=1)), (stats.norm(), stats.norm(1))
+    assert cr.prohorov_distance(*laws[0]) == pytest.approx(cr.prohorov_distance(*laws[1]))

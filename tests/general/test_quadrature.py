@@ -119,8 +119,6 @@ def test_a_discrete_model_lets_its_prior_move():
 
     k = linalg.eigvalsh(information(3 + 9, 0.5 + 3), information(3, 0.5))[-1]
     assert cr.cumulative_robustness(prior, model, [2, 0, 7], vary="prior").k == approx(k, rel=1e-6)
-    with pytest.raises(ValueError, match="discrete"):
-        cr.cumulative_robustness(prior, model, [2, 0, 7])
 
 
 def test_a_step_has_the_exact_conjugate_distances(x):
@@ -211,3 +209,145 @@ def test_covariates_may_be_a_list():
     prior, t = cr.Prior(stats.norm, loc=0), [1.0, 2.0, 3.0]
     models = cr.Model(lambda b: stats.norm(b * t)), cr.Model(lambda b: stats.norm(b * np.array(t)))
     assert len({cr.cumulative_robustness(prior, model, [1, 3, 2]).k for model in models}) == 1
+
+
+X = np.array([0.3, -0.6, 1.2, 0.8, 0.1, 2.0])
+WIDE = cr.Prior(stats.norm, loc=0, scale=2)
+
+
+def seasonal(n, period, prior):
+    t = np.arange(float(n))
+    y = np.sin(2 * np.pi * t / period) + 0.5 * np.random.default_rng(0).normal(size=n)
+    model = cr.Model(lambda p: stats.norm(np.sin(2 * np.pi * t / p), 0.5))
+    return cr.cumulative_robustness(cr.Prior(lambda: prior), model, y)
+
+
+def test_the_main_peak_of_a_seasonal_model():
+    result = seasonal(120, 12, stats.uniform(2, 100))
+    assert (result.posterior.mean["p"], result.k) == approx((12.0306, 56.294), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("n", "period", "prior"),
+    [(600, 2.7, stats.uniform(2, 100)), (365, 7, stats.uniform(2, 1000))],
+)
+def test_narrower_peaks_under_wider_priors(n, period, prior):
+    assert seasonal(n, period, prior).posterior.mean["p"] == approx(period, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("prior", "model", "x"),
+    [
+        (stats.laplace(), NORMAL, X + 1000),
+        (stats.laplace(), cr.Model(lambda t: stats.t(4, t)), np.resize(X, 100) + 1000),
+        (stats.norm(0, 10), cr.Model(lambda t: stats.laplace(t)), np.append(X, 800)),
+    ],
+    ids=["at the posterior's edge", "beyond a lower peak", "in the model"],
+)
+def test_a_density_that_underflows_is_not_taken_for_an_edge(prior, model, x):
+    with pytest.raises(ValueError, match="underflows"):
+        cr.cumulative_robustness(cr.Prior(lambda: prior), model, x)
+
+
+@pytest.mark.parametrize("scale", [lambda s: s, np.sqrt, lambda s: s - 1])
+def test_a_moving_prior_with_mass_where_the_model_is_undefined(scale):
+    model = cr.Model(lambda s: stats.norm(0, scale(s)))
+    with pytest.raises(ValueError, match="mass where the model is undefined"):
+        cr.cumulative_robustness(cr.Prior(stats.norm, loc=2, scale=1), model, X, vary="prior")
+
+
+def test_a_model_that_is_undefined_only_beyond_floats_or_under_a_still_prior():
+    def k(prior, scale):
+        return cr.cumulative_robustness(prior, cr.Model(lambda s: stats.norm(0, scale(s))), X).k
+
+    # Each of these priors is nearly flat in the logarithm of the scale.
+    flat = k(cr.Prior(stats.norm, loc=0, scale=1000), np.exp)
+    assert k(cr.Prior(stats.gamma, a=1e-3, scale=1e3), lambda s: s**-0.5) == approx(flat, rel=1e-3)
+    cut, half = (
+        k(cr.Prior(lambda law=law: law()), lambda s: s) for law in (stats.norm, stats.halfnorm)
+    )
+    assert cut == approx(half, rel=1e-6)
+
+
+@pytest.mark.parametrize("epsilon", [0.03, 0.01, 0.003, 1e-4])
+@pytest.mark.parametrize(
+    ("prior", "model"),
+    [
+        (WIDE, cr.Model(lambda t, scale: stats.laplace(t, scale), scale=1)),
+        (cr.Prior(stats.laplace, loc=0, scale=0.3), NORMAL),
+        (cr.Prior(lambda c: stats.triang(c, -1, 3), c=0.5), NORMAL),
+    ],
+    ids=["Laplace model", "Laplace prior", "triangular prior"],
+)
+def test_a_step_at_a_kink(prior, model, epsilon):
+    result = cr.cumulative_robustness(prior, model, X)
+    step = result.perturbed(epsilon)
+    assert step.input_distance == approx(epsilon**2, rel=epsilon + 1e-3)
+    assert step.posterior_distance == approx(result.k * epsilon**2, rel=epsilon + 1e-3)
+
+
+def test_a_laplace_model_against_a_fine_grid():
+    theta = np.linspace(-6, 7, 400_000)[:, None]
+    weights = special.softmax(-np.abs(X - theta).sum(axis=1) - theta[:, 0] ** 2 / 8)
+    k = linalg.eigvalsh(np.cov(np.sign(theta - X).T, aweights=weights))[-1] * 6 * X.var() / 2
+    model = cr.Model(lambda t: stats.laplace(t))
+    assert cr.cumulative_robustness(WIDE, model, X, vary="data").k == approx(k, rel=1e-4)
+
+
+@pytest.mark.parametrize("beta", [0.3, 0.4, 0.5, 0.6])
+def test_a_cusp_is_refused(beta):
+    with pytest.raises(ValueError, match="infinite"):
+        cr.cumulative_robustness(WIDE, cr.Model(lambda t: stats.gennorm(beta, t)), X)
+    with pytest.raises(ValueError, match="infinite"):
+        cr.cumulative_robustness(cr.Prior(lambda m: stats.gennorm(beta, m), m=0), NORMAL, X)
+
+
+def test_a_k_that_the_far_tail_makes_infinite_is_refused():
+    # The posterior is the prior, and the score for c is in proportion to θ, which has no variance.
+    prior, model = cr.Prior(lambda: stats.t(2)), cr.Model(lambda t, c: stats.norm(c * t), c=0)
+    with pytest.raises(ValueError, match="far tail"):
+        cr.cumulative_robustness(prior, model, X, vary="model")
+
+
+def test_quantiles_and_densities_are_exact():
+    model = cr.Model(lambda t: stats.expon(0, t))
+    found = cr.cumulative_robustness(
+        cr.Prior(stats.invgamma, a=3, scale=2), model, [1, 2]
+    ).posterior
+    law, levels = stats.invgamma(5, scale=5), np.array([1e-6, 0.025, 0.5, 0.975, 0.9999])
+    assert found.quantile("t", levels) == approx(law.ppf(levels), rel=1e-8)
+    assert found.pdf("t", law.ppf(levels)) == approx(law.pdf(law.ppf(levels)), rel=1e-8)
+    assert found.density == approx(law.pdf(found.points["t"]))
+
+
+def test_residuals_are_from_the_median_and_not_from_between_two_peaks():
+    t = np.arange(1.0, 7)
+    y = np.exp(0.3 * t + 0.3 * X)
+    skewed = cr.Model(lambda b: stats.lognorm(0.5, scale=np.exp(b * t)))
+    result = cr.cumulative_robustness(WIDE, skewed, y, vary="data")
+    squares = 6 * np.var(y - np.exp(result.posterior.mean["b"] * t))
+    assert np.sum(result.direction.data**2) == approx(squares)
+
+    model = cr.Model(lambda a: stats.norm(a * a * t, 1))
+    both, one = (
+        cr.cumulative_robustness(cr.Prior(lambda law=law: law(0, 2)), model, 2 * t + X).k
+        for law in (stats.norm, stats.halfnorm)
+    )
+    assert both == approx(one, rel=0.005)
+
+
+@pytest.mark.parametrize("n", [1000, 10**6])
+def test_jeffreys_prior_with_nothing_but_successes(n):
+    def information(a, b):
+        return np.diag(special.polygamma(1, [a, b])) - special.polygamma(1, a + b)
+
+    k = linalg.eigvalsh(information(0.5 + n, 0.5), information(0.5, 0.5))[-1]
+    inputs = cr.Prior(stats.beta, a=0.5, b=0.5), cr.Model(lambda p: stats.binom(n, p)), [n]
+    assert cr.cumulative_robustness(*inputs).k == approx(k, rel=1e-5)
+
+
+def test_a_posterior_with_most_of_its_mass_below_any_float():
+    inputs = cr.Prior(stats.gamma, a=1e-3, scale=1e3), cr.Model(lambda r: stats.poisson(r))
+    result = cr.cumulative_robustness(*inputs, [0, 0, 0])
+    assert result.k == approx(1.001, abs=1e-5)
+    assert result.posterior.mean["r"] == approx(1e-3 / 3.001, rel=1e-6)

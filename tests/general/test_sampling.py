@@ -1,0 +1,150 @@
+"""Several parameters with no sampler: right within the stated error, or refused."""
+
+import numpy as np
+import pytest
+from fits import Regression
+from practice import NORMAL, SCHOOLS, analyse, schools
+from pytest import approx
+from scipy import linalg, special, stats
+
+import cumrob as cr
+
+LOCATION_AND_SCALE = NORMAL[1]
+HALF_CAUCHY = cr.Prior(stats.halfcauchy, scale=5)
+
+
+def normal(scale, loc=0):
+    return cr.Prior(stats.norm, loc=loc, scale=scale)
+
+
+def on_grid(priors, model, x, first, second):
+    """The data's k by weights and the first parameter's mean, from a dense grid."""
+    a, b = (each.reshape(-1, 1) for each in np.meshgrid(first, second))
+    logs = model.dist(a, b).logpdf(x)
+    one, other = (prior.dist for prior in priors.values())
+    weights = special.softmax(logs.sum(axis=1) + (one.logpdf(a) + other.logpdf(b))[:, 0])
+    scores = logs - logs.mean(axis=1, keepdims=True)
+    return x.size * linalg.eigvalsh(np.cov(scores.T, aweights=weights, bias=True))[-1], weights @ a
+
+
+def test_the_same_call_gives_the_same_answer():
+    first, again, other = (cr.cumulative_robustness(*NORMAL, **o).k for o in ({}, {}, {"rng": 1}))
+    assert first == again != other
+
+
+def test_two_standard_errors_cover_the_truth():
+    pairs = [pair for seed in range(20) for pair in analyse("o-rings", rng=seed).values()]
+    errors = np.array([(found.k - truth["k"]) / found.standard_error for found, truth in pairs])
+    assert np.mean(np.abs(errors) < 2) >= 0.9
+    assert errors.std() > 0.6
+
+
+def test_a_regression_of_twenty_coefficients():
+    regression = Regression(20, np.random.default_rng(0))
+    inputs = regression.prior, regression.model, regression.y
+    result = cr.cumulative_robustness(*inputs, vary="data")
+    assert result.k == approx(regression.k, abs=3 * result.standard_error)
+    assert result.posterior.mean["beta"] == approx(regression.mean, abs=0.002)
+
+
+def test_a_regression_whose_scale_is_unknown_descends_its_funnel():
+    regression = Regression(20, np.random.default_rng(0), n=100)
+    design, y = regression.design, regression.y
+    priors = {"beta": normal(100).expand(20), "sigma": cr.Prior(lambda: stats.gengamma(1, -2))}
+    model = cr.Model(lambda beta, sigma: stats.norm(beta @ design.T, sigma))
+    result = cr.cumulative_robustness(priors, model, y, data_distance="weights")
+    squares = np.linalg.lstsq(design, y)[1].item()
+    variance = result.sensitivity(lambda sigma: sigma**2)
+    assert variance.mean == approx((1 + squares / 2) / 40, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    "priors",
+    [
+        {"mu": normal(1e8), "sigma": cr.Prior(stats.lognorm, s=10, scale=1)},
+        {"mu": normal(1e3), "sigma": cr.Prior(stats.gamma, a=1e-3, scale=1e3)},
+        {"mu": normal(1), "sigma": cr.Prior(stats.lognorm, s=0.1, scale=1)},
+    ],
+    ids=["vague", "half below any float", "far from the data"],
+)
+def test_hard_priors_against_a_grid(priors):
+    x = NORMAL[2][2:22]
+    k, mean = on_grid(
+        priors, LOCATION_AND_SCALE, x, np.linspace(0, 45, 400), np.linspace(0.5, 30, 400)
+    )
+    result = cr.cumulative_robustness(priors, LOCATION_AND_SCALE, x, data_distance="weights")
+    assert result.alone.data == approx(k, rel=0.01)
+    assert result.posterior.mean["mu"] == approx(mean.item(), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("noise", [1, 0.05])
+def test_two_peaks_are_both_weighed_or_refused(noise, seed):
+    priors, x = (
+        {"a": normal(3, 1), "s": HALF_CAUCHY},
+        4 + noise * stats.norm.ppf(np.arange(1, 21) / 21),
+    )
+    model = cr.Model(lambda a, s: stats.norm(a * a, s))
+    try:
+        result = cr.cumulative_robustness(priors, model, x, data_distance="weights", rng=seed)
+    except ValueError as error:
+        assert "draws=" in str(error)
+    else:
+        grid = np.linspace(-2.5, 2.5, 2000), noise * np.linspace(0.4, 3, 60)
+        k, mean = on_grid(priors, model, x, *grid)
+        assert result.alone.data == approx(k, rel=0.02)
+        assert result.posterior.mean["a"] == approx(mean.item(), abs=0.05)
+
+
+SAMPLE = stats.norm.ppf(np.arange(1, 61) / 61)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        (schools(errors=SCHOOLS.standard_error / 50), "funnel"),
+        # The peak at mu = 5 and sigma = 12 hides one at mu = 17 that is e¹⁵ times as heavy.
+        (({"mu": normal(1), "sigma": HALF_CAUCHY}, LOCATION_AND_SCALE, 17 + SAMPLE), "peaks"),
+        (
+            (
+                {"mu": normal(1), "sigma": cr.Prior(stats.lognorm, s=1e-3, scale=1)},
+                LOCATION_AND_SCALE,
+                50 + SAMPLE,
+            ),
+            "prior's tail",
+        ),
+        ((normal(1).expand(60), cr.Model(lambda m: stats.norm(m)), SAMPLE), "limits are 30"),
+        ((*NORMAL[:2], np.arange(20_000.0)), "and 10,000"),
+    ],
+    ids=["funnel", "hidden peak", "beyond normal scores", "unknowns", "observations"],
+)
+def test_what_is_too_hard_is_refused(inputs, message):
+    with pytest.raises(ValueError, match=f"{message}.*draws="):
+        cr.cumulative_robustness(*inputs)
+
+
+def test_a_cusp_is_refused():
+    model = cr.Model(lambda a, b: stats.gennorm(0.4, a, b))
+    with pytest.raises(ValueError, match="infinite"):
+        cr.cumulative_robustness({"a": normal(3), "b": HALF_CAUCHY}, model, SAMPLE[::10])
+
+
+def test_small_steps_reweight_and_large_ones_integrate_afresh():
+    result = cr.cumulative_robustness(*NORMAL)
+    small = result.perturbed(1e-3)
+    assert small.input_distance == approx(1e-6, rel=1e-3)
+    assert small.posterior_distance == approx(result.k * 1e-6, rel=0.01)
+    step = result.sensitivity("mu").tipping_point(33.02)
+    refit = cr.cumulative_robustness(step.prior, step.model, step.x, rng=1)
+    assert refit.posterior.mean["mu"] == approx(33.02, abs=0.005)
+    # That step shifts the posterior by five standard deviations and keeps its shape.
+    assert step.posterior_distance == approx(((33.02 - 26.21) / 1.342) ** 2 / 2, rel=0.2)
+
+
+def test_a_hierarchy_may_be_written_in_any_order():
+    priors, model, y = schools()
+    first, second = (
+        cr.cumulative_robustness(p, model, y) for p in (priors, dict(reversed(priors.items())))
+    )
+    assert first.k == approx(second.k, rel=0.02)
+    assert first.perturbed(0.01).posterior.mean["effect"][0] > first.posterior.mean["effect"][0]
