@@ -8,9 +8,11 @@ from cumrob.data import Censored
 from cumrob.general.points import WeightedPoints
 from cumrob.general.wrappers import Model, Prior
 from cumrob.prohorov.distance import ProhorovCertificate, prohorov_certificate, prohorov_distance
-from cumrob.result import Robustness, Sensitivity, Shares
+from cumrob.result import Robustness
 from cumrob.robustness import cumulative_robustness
+from cumrob.sensitivity import Sensitivity
 from cumrob.steps import Direction, Perturbation, QuantityStep
+from cumrob.worst_case import Shares
 
 __version__ = "1.0.0"
 

@@ -67,7 +67,7 @@ class Table:
         body = "".join(line(row, "td") for row in self.rows[1:])
         caption = f"<p><em>{escape(self.caption)}</em></p>" if self.caption else ""
         head = line(self.rows[0], "th")
-        notes = f"<p>{escape(' '.join(self.notes))}</p>" if self.notes else ""
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
         return f"{notes}{caption}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
     def _repr_markdown_(self) -> str:
@@ -80,7 +80,7 @@ class Table:
         if self.caption:
             label = [f":name: {self.name}"] if self.name else []
             lines = [f":::{{table}} {plain(self.caption)}", *label, "", *lines, ":::"]
-        return "\n".join([*map(plain, self.notes), "", *lines]).lstrip()
+        return "\n\n".join([*map(plain, self.notes), "\n".join(lines)])
 
 
 class Slider:

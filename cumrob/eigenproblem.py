@@ -25,11 +25,6 @@ class PosteriorFactor(NamedTuple):
         """The product with one change of the inputs."""
         return (self.keywords @ keywords[..., None] + self.data @ data[..., None])[..., 0]
 
-    def split(self, row: int | None) -> tuple["PosteriorFactor", ...]:
-        """The rows before ``row`` and the rest, or nothing if there is no such row."""
-        parts = (slice(row), slice(row, None)) if row else ()
-        return tuple(PosteriorFactor(self.keywords[rows], self.data[rows]) for rows in parts)
-
 
 class Factors(NamedTuple):
     """The quadratic approximations to all the distances."""

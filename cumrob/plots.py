@@ -48,7 +48,7 @@ def reach(
     ax.axvline(mean, color="0.6", linewidth=0.8, zorder=0.5)
     names, colours = ["prior", "model", "data", "all"], [PRIOR, MODEL, DATA, POSTERIOR]
     bars = ax.barh(names, 2 * half, left=mean - half, height=0.6, color=colours)
-    ax.bar_label(bars, [f"± {number(m, 2)}" if m else "held still" for m in moves], padding=4)
+    ax.bar_label(bars, [f"± {number(m, 2)}" if m else "no change" for m in moves], padding=4)
     limit = max(1.1 * sd, 1.5 * half.max())
     ax.set(xlim=(mean - limit, mean + limit), ylim=(3.6, -0.6))
     ax.set_xlabel(f"Posterior mean of {_symbol(label)} (band: ± 1 sd)", parse_math=False)

@@ -1,36 +1,34 @@
 """A reader's own quantity g: its posterior moments, and the gradient of its mean."""
 
+import copy
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cumrob.eigenproblem import Factors, PosteriorFactor
+from cumrob.eigenproblem import PosteriorFactor
 from cumrob.general.checks import require_rowwise
-from cumrob.general.points import NEGLIGIBLE, Points, WeightedPoints, count, scalars
+from cumrob.general.points import NEGLIGIBLE, Points, WeightedPoints, count, scalars, take
 from cumrob.general.scores import STEP
 from cumrob.general.wrappers import required_arguments
 from cumrob.inputs import MODEL, Inputs
 from cumrob.problem import Problem
-from cumrob.validation import Array
+from cumrob.validation import Array, NoRateError
 
 WIDE_STEP = 0.02  # Of an index, as a distance: enough to carry some random points across a jump.
-
-
-class NoVarianceError(ValueError):
-    """A quantity's posterior variance is zero or infinite."""
+ROUNDING = 1e-13  # A smaller sd, as a part of the mean, is rounding error.
 
 
 class Quantity:
     """A parameter's name, or a function whose arguments name parameters and indices."""
 
     def __init__(self, given: str | Callable[..., Any], inputs: Inputs) -> None:
-        self.given, self.names = given, inputs.scalar_names()
+        self.given, names = given, inputs.scalar_names()
         if not callable(given):
-            if given not in self.names:
+            if given not in names:
                 raise ValueError(
-                    f"The quantity must be a function or one of {self.names[:20]}, not {given!r}."
+                    f"The quantity must be a function or one of {names[:20]}, not {given!r}."
                 )
             self.label, self.arguments = given, []
             return
@@ -44,10 +42,8 @@ class Quantity:
         if not callable(self.given):
             return scalars(points)[self.given]
         known = points | model.indices
-        # It gets copies, so that it cannot change the points.
-        values = np.asarray(
-            self.given(**{name: np.copy(known[name])[()] for name in self.arguments})
-        )
+        copies = {name: copy.copy(known[name]) for name in self.arguments}  # It may change them.
+        values = np.asarray(self.given(**copies))
         if values.shape not in ((), (count(points),)) or values.dtype.kind not in "biuf":
             raise ValueError(
                 f"The quantity must give one real number for each of {count(points)} points, but "
@@ -56,89 +52,99 @@ class Quantity:
             )
         return np.broadcast_to(values.astype(float), count(points))
 
+    def defined(self, points: Points, model: Any) -> Array:
+        """The same, with 0 for NaN, which ``moments`` allows only where there is no mass."""
+        values = self.values(points, model)
+        return np.where(np.isnan(values), 0, values)
+
     @np.errstate(all="ignore")
     def moments(self, posterior: Any, models: list[Any]) -> tuple[WeightedPoints, float, float]:
         """Points that resolve it under each model, and its mean and sd under the first."""
         points = posterior.resolve(lambda at: np.array([self.values(at, m) for m in models]))
-        missing = np.isnan(self.values(points.points, models[0]))
-        if points.weights @ missing > NEGLIGIBLE:
-            place = {
-                name: float(f"{v[missing][np.argmax(points.weights[missing])]:.4g}")
-                for name, v in scalars(points.points).items()
-            }
+        missing = points.weights * np.isnan(self.values(points.points, models[0]))
+        if missing.sum() > NEGLIGIBLE:
+            at = scalars(take(points.points, [missing.argmax()]))
+            place = ", ".join(f"{name} = {value[0]:.4g}" for name, value in at.items())
             raise ValueError(f"The quantity is NaN on part of the posterior, as at {place}.")
-        return points, *points.moments(lambda at: self.defined(at, models[0]))
-
-    def defined(self, points: Points, model: Any) -> Array:
-        values = self.values(points, model)
-        return np.where(np.isnan(values), 0, values)
+        mean, sd = points.moments(lambda at: self.defined(at, models[0]))
+        return points, float(mean), float(sd)
 
 
-class Gradient(NamedTuple):
-    """Of a quantity's mean, Cov(g, score) + E ∂g/∂ξ, in units of its standard deviation."""
+class Gradient:
+    """That of a quantity's mean, c = Cov(g, score) + E ∂g/∂ξ, from Chapter 12.
 
-    mean: float
-    sd: float
-    factors: Factors  # The same eigenproblem, with the gradient as the posterior factor's one row.
-    standard: Array  # At each point, the standardized quantity times the root of the weight.
-    direct: Array  # And its derivative along each coordinate, times the weight.
+    Its worst case is the usual eigenproblem with A_PS = ccᵀ/Var g, whose factor is one row.
+    """
 
+    @np.errstate(all="ignore")
+    def __init__(self, problem: Problem, quantity: Quantity) -> None:
+        self.problem, self.quantity, model = problem, quantity, problem.inputs.model
+        coordinates = problem.factors.coordinates
+        named = [
+            j
+            for j, c in enumerate(coordinates)
+            if c.owner == MODEL and c.keyword in quantity.arguments
+        ]
+        nearby = [self._model_after(j, step) for j in named for step in (STEP, -STEP)]
+        self.points, self.mean, self.sd = quantity.moments(problem.posterior, [model, *nearby])
+        require_rowwise(lambda at: quantity.values(at, model), self.points.probe)
 
-@np.errstate(all="ignore")
-def gradient(problem: Problem, quantity: Quantity) -> Gradient:
-    inputs, factors = problem.inputs, problem.factors
-    steps = {  # For each index that the quantity names.
-        j: STEP / np.linalg.norm(factors.inputs[MODEL][:, j])
-        for j, (owner, keyword) in enumerate(factors.coordinates)
-        if owner == MODEL and keyword in quantity.arguments
-    }
+        # Each point's terms: g in standard units, times √weight, and its slopes, times the weight.
+        values = quantity.defined(self.points.points, model)
+        self.standard = np.sqrt(self.points.weights) * (values - self.mean) / self.sd
+        self._require_variance()
+        self.direct = np.zeros((values.size, len(coordinates)))
+        for j in named:
+            self.direct[:, j] = self._direct_effect(j)
 
-    def model_after(j: int, step: float) -> Any:
-        return inputs.moved({factors.coordinates[j]: step}).model
+        scores = problem.scores(self.points)
 
-    models = [model_after(j, sign * step) for j, step in steps.items() for sign in (1, -1)]
-    points, mean, sd = quantity.moments(problem.posterior, [inputs.model, *models])
-    require_rowwise(lambda at: quantity.values(at, inputs.model), points.probe)
-    standard = np.sqrt(points.weights) * (quantity.defined(points.points, inputs.model) - mean) / sd
-    if sd <= 1e-13 * abs(mean) < math.inf:
-        raise NoVarianceError(
-            f"The posterior variance of {quantity.label} is zero, so it has no rate. If it is an "
-            "event that never or always happens, move its threshold into the posterior's range."
+        def row(part: slice, scale: float = 1.0) -> PosteriorFactor:
+            keywords = self.standard[part] @ scores.keywords[part] + self.direct[part].sum(axis=0)
+            data = self.standard[part] @ scores.data[part]
+            return PosteriorFactor(scale * keywords[None], scale * data[None])
+
+        # Twice a half's row estimates the whole, and each half is to carry half of its square.
+        halves = tuple(row(half, math.sqrt(2)) for half in self.points.halves)
+        self.factors = problem.factors._replace(
+            posterior=row(slice(None)), rising=np.ones(1), halves=halves
         )
-    if not sd < math.inf or points.rests_on_tail(standard**2):
-        raise NoVarianceError(
-            f"The posterior variance of {quantity.label} is infinite, or rests on too few points "
-            "to measure. Ask about its logarithm, or the chance that it passes a threshold."
-        )
 
-    def slope(j: int, step: float) -> Array:
-        up, down = (quantity.defined(points.points, model_after(j, s)) for s in (step, -step))
-        return points.weights * (up - down) / (2 * step * sd)
+    def _cost(self, j: int) -> float:
+        """The length, under A_M, of a unit change along one coordinate."""
+        return float(np.linalg.norm(self.problem.factors.inputs[MODEL][:, j]))
 
-    direct = np.zeros((standard.size, len(factors.coordinates)))
-    for j, step in steps.items():
-        direct[:, j] = slope(j, step)
-        # Quadrature puts nodes inside a jump, but random points step over it.
-        wide = slope(j, step * WIDE_STEP / STEP) if points.middle else direct[:, j]
-        if np.abs(wide - direct[:, j]).sum() > 0.1 * np.abs(wide).sum() + 1e-9 * STEP / step:
+    def _model_after(self, j: int, length: float) -> Any:
+        coordinate = self.problem.factors.coordinates[j]
+        return self.problem.inputs.moved({coordinate: length / self._cost(j)}).model
+
+    def _direct_effect(self, j: int) -> Array:
+        """∂g/∂ξ. Quadrature puts nodes inside a jump, but random points would step over it."""
+
+        def slopes(length: float) -> Array:
+            models = self._model_after(j, length), self._model_after(j, -length)
+            up, down = (self.quantity.defined(self.points.points, model) for model in models)
+            return self.points.weights * (up - down) / (2 * length * self.sd)
+
+        found = slopes(STEP)
+        wide = slopes(WIDE_STEP) if self.points.halves else found
+        if np.abs(wide - found).sum() > 0.1 * np.abs(wide).sum() + WIDE_STEP**2:
             raise ValueError(
-                f"The quantity jumps as {factors.coordinates[j].keyword!r} moves, which random "
-                "points cannot measure. Smooth it, as with expit((25 - life) / width) for "
-                "life < 25, or ask about the number itself."
+                f"The quantity jumps as {self.problem.factors.coordinates[j].keyword!r} moves, "
+                "which random points cannot measure. Ask about the number itself, or smooth the "
+                "jump, as with expit((25 - life) / width) for life < 25."
             )
+        return found * self._cost(j)
 
-    scores = problem.scores(points)
-    parts = (
-        [slice(None, points.middle), slice(points.middle, None)] if points.middle else [slice(None)]
-    )
-    rows = [
-        (standard[i] @ scores.keywords[i] + direct[i].sum(axis=0), standard[i] @ scores.data[i])
-        for i in parts
-    ]
-    whole = PosteriorFactor(*(np.sum(each, axis=0)[None] for each in zip(*rows, strict=True)))
-    # Twice a half's row estimates the gradient, and each half is to carry half of its square.
-    halves = [PosteriorFactor(*(np.sqrt(2) * each[None] for each in row)) for row in rows]
-    found = factors._replace(
-        posterior=whole, rising=np.ones(1), halves=tuple(halves) if points.middle else ()
-    )
-    return Gradient(float(mean), float(sd), found, standard, direct)
+    def _require_variance(self) -> None:
+        if self.sd <= ROUNDING * abs(self.mean) < math.inf:
+            raise NoRateError(
+                f"The posterior variance of {self.quantity.label} is zero, so it has no rate. "
+                "If it is an event that never or always happens, choose a less extreme threshold."
+            )
+        if not self.sd < math.inf or self.points.rests_on_tail(self.standard**2):
+            raise NoRateError(
+                f"The posterior variance of {self.quantity.label} is infinite, or rests on too few "
+                "points to measure. Ask about its logarithm or the chance of passing a threshold, "
+                "or give a firmer prior."
+            )

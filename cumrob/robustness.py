@@ -86,7 +86,7 @@ def cumulative_robustness(
             inputs = Inputs(prior, model, x.copy(order="K") if x.size <= MOST_COPIED else x)
             distance = choose(data_distance, moving, obstacle)
             return Robustness(ConjugateProblem(inputs, moving, distance, axis))
-        negative = np.where(np.isinf(x.upper), x.lower, x.upper) < 0
+        negative = (x.upper < 0) | ((x.lower < 0) & (x.upper == np.inf))
         refuse(negative, "x", "negative value", "These models are for positive data.")
 
     joint = Joint(Inputs(prior, model, x))

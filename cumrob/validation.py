@@ -17,6 +17,10 @@ _DURATIONS = "durations. Convert them to numbers: divide by np.timedelta64(1, 'h
 _COMPLEX = "complex numbers, which are not supported. Convert them to real numbers."
 
 
+class NoRateError(ValueError):
+    """Something has no rate of change to report: it has no variance, or nothing moves it."""
+
+
 def refuse(bad: NDArray[np.bool_], name: str, what: str, remedy: str) -> None:
     """Raise if anything is ``bad``, giving the count, the first position and the remedy."""
     if count := np.count_nonzero(bad):

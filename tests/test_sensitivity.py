@@ -46,6 +46,7 @@ def test_the_rate_is_the_slope_of_exact_steps(prior, model, x, seed, general, di
     assert (up.mean - down.mean) / 2e-3 == approx(found.rate, rel=5e-4)
     assert found.perturbed(1e-5).input_distance == approx(1e-10, rel=1e-3, abs=0)
     assert sum(found.alone) == approx(found.k, rel=1e-10)
+    assert np.linalg.norm(found.rates) == approx(found.rate)
     assert found.k == approx((found.rate / found.sd) ** 2 / 2)
 
 

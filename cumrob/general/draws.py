@@ -17,7 +17,8 @@ class Draws(WeightedPoints):
 
     def __init__(self, points: Points, chains: int, length: int) -> None:
         super().__init__(points, np.full(chains * length, 1 / (chains * length)))
-        self.chains, self.middle = chains, chains * length // 2
+        middle = chains * length // 2
+        self.chains, self.halves = chains, (slice(middle), slice(middle, None))
 
     def error(self, influence: Array) -> float:
         """It is widened because in a skewed series a low mean comes with a low error.

@@ -65,7 +65,7 @@ class WeightedPoints:
 
     density: Array | None = None
     log_evidence = math.nan  # The logarithm of the integral of prior × likelihood, if it is known.
-    middle: int | None = None  # Random points fall into two independent halves at this row.
+    halves: tuple[slice, ...] = ()  # Random points fall into two independent halves. Nodes do not.
 
     def __init__(self, points: Points, weights: Array) -> None:
         self.points, self.weights = points, weights
@@ -145,7 +145,7 @@ class WeightedPoints:
 
     def representatives(self, most: int) -> tuple[Any, Array]:
         """The rows and weights for a costly average. Random points are thinned to ``most``."""
-        if self.middle and self.weights.size > most:
+        if self.halves and self.weights.size > most:
             rows = np.random.default_rng(0).choice(self.weights.size, most, p=self.weights)
             return rows, np.full(most, 1 / most)
         rows = np.flatnonzero(self.weights > NEGLIGIBLE)

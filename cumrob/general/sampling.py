@@ -35,7 +35,8 @@ class SobolPoints(WeightedPoints):
     def __init__(self, points: Points, weights: Array, batch: Array, log_evidence: float) -> None:
         super().__init__(points, weights)
         self.batch, self.log_evidence = batch, log_evidence
-        self.middle = int(np.searchsorted(batch, SCRAMBLES // 2))
+        middle = np.searchsorted(batch, SCRAMBLES // 2)
+        self.halves = slice(middle), slice(middle, None)
 
     def error(self, influence: Array) -> float:
         """From the spread of the batches, widened to the standard deviation of Student's t."""

@@ -9,7 +9,7 @@ import numpy as np
 from cumrob.data import Censored, ends
 from cumrob.distributions import Distribution
 from cumrob.general.points import Points, WeightedPoints, blocks, count, take
-from cumrob.inputs import MODEL, Inputs
+from cumrob.inputs import MODEL, Coordinate, Inputs
 from cumrob.validation import Array
 
 FITTED_VALUES = 2**18  # Medians to average, over points and observations together.
@@ -26,12 +26,15 @@ class Term:
         self.owner, self.inputs = owner, inputs
         if owner == MODEL:
             self.source, self.size, self.label = inputs.model, len(inputs.x), MODEL
-            self.followed = []
         else:
             self.source = inputs.priors[owner]
             self.size, self.label = self.source.size or 1, f"the prior of {owner!r}"
-            self.followed = inputs.followed(owner)
         self.parents = [name for name in self.source.arguments if name in inputs.priors]
+
+    def moved_by(self, coordinates: list[Coordinate]) -> list[Coordinate]:
+        """Those that change this law: its own keywords, and the indices that it follows."""
+        followed = [Coordinate(MODEL, name) for name in self.source.arguments]
+        return [each for each in coordinates if each.owner == self.owner or each in followed]
 
     def law(self, points: Points) -> Distribution:
         if self._fixed_law:

@@ -1,0 +1,98 @@
+"""A_PS as the posterior covariance of the scores, from Chapter 11."""
+
+from functools import partial
+
+import numpy as np
+
+from cumrob.data_distance import DataDistance
+from cumrob.distributions import Distribution
+from cumrob.eigenproblem import PosteriorFactor
+from cumrob.general.checks import explain
+from cumrob.general.points import Points, WeightedPoints, blocks, count
+from cumrob.general.scores import CENTRAL, FORWARD, Differences, Family
+from cumrob.general.terms import Joint, Term
+from cumrob.inputs import MODEL, Coordinate
+from cumrob.validation import Array
+
+MOST_DISAGREEMENT = 2e-4  # Between two rules' scores, as a part of their variance.
+
+
+class Covariance:
+    """The derivatives of the log joint density along every input, at any points.
+
+    ``steps`` gives, for each term, the step along each of the coordinates that move it.
+    """
+
+    def __init__(
+        self,
+        joint: Joint,
+        coordinates: list[Coordinate],
+        steps: dict[str, dict[Coordinate, float]],
+        data_distance: DataDistance,
+    ) -> None:
+        self.joint, self.coordinates = joint, coordinates
+        self.steps, self.data_distance = steps, data_distance
+
+    def factor(self, points: WeightedPoints, rule: Differences) -> tuple[PosteriorFactor, Array]:
+        """A factor of the covariance, and each term's log density, with a row for each point."""
+        table = points.evaluate(partial(self._table, rule))
+        if not np.isfinite(points.weights @ table).all():
+            for changes in {}, self.steps.get(MODEL, {}):
+                explain(Joint(self.joint.inputs.moved(changes)), points.points, everywhere=False)
+            raise ValueError("The prior or the model cannot be differentiated at some points.")
+        logs, keywords, data = self._split(table)
+        return PosteriorFactor(points.standardize(keywords), points.standardize(data)), logs
+
+    def _split(self, table: Array) -> list[Array]:
+        """Views of a table's columns: each term's log density, the keywords' scores, the data's."""
+        return np.hsplit(table, np.cumsum([len(self.joint.terms), len(self.coordinates)]))
+
+    def _table(self, rule: Differences, points: Points) -> Array:
+        observations = self.joint.likelihood.size if self.data_distance.name else 0
+        table = np.zeros(
+            (count(points), len(self.joint.terms) + len(self.coordinates) + observations)
+        )
+        logs, of_keywords, of_data = self._split(table)
+        for j, (owner, term) in enumerate(self.joint.terms.items()):
+            steps = self.steps.get(owner, {})
+            for rows, block in blocks(points, term.size):
+                family = Family(self.joint, owner, block)
+                each = term.log_densities(family.law, block)
+                logs[rows, j] = each.sum(axis=1)
+                scores = family.scores(partial(_total, term, block), logs[rows, j], steps, rule)
+                for coordinate, score in zip(steps, scores, strict=True):
+                    of_keywords[rows, self.coordinates.index(coordinate)] += score
+                if owner == MODEL:
+                    of_data[rows] = self.data_distance.scores(family.law, each, rule is CENTRAL)
+        return table
+
+    def require_finite(self, points: WeightedPoints, factor: PosteriorFactor, costs: Array) -> None:
+        """The scores' variance must not rest on a tail, nor change with the rule for derivatives.
+
+        ``costs`` is the diagonal of A_I, which puts the keywords on the same scale as the data.
+        """
+
+        def squares(keywords: Array, data: Array) -> Array:
+            return keywords**2 @ (1 / costs) + np.vecdot(data, data)
+
+        sizes, remedy = (
+            squares(*factor),
+            'Fix the keyword at fault, or try data_distance="weights".',
+        )
+        if points.rests_on_tail(sizes):
+            raise ValueError(
+                "k rests on the posterior's far tail, or on too few points, as near a cusp. So it "
+                f"may be infinite. {remedy}"
+            )
+        if not points.halves:  # Nodes crowd into a cusp, where the step of a difference hides it.
+            rough, _ = self.factor(points, FORWARD)
+            gaps = squares(rough.keywords - factor.keywords, rough.data - factor.data)
+            if gaps.sum() > MOST_DISAGREEMENT * sizes.sum() + 1e-12:
+                raise ValueError(
+                    "k changes with the step in its derivatives, so it is infinite or a density is "
+                    f"too rough, as at a cusp. {remedy}"
+                )
+
+
+def _total(term: Term, points: Points, law: Distribution) -> Array:
+    return term.log_densities(law, points).sum(axis=1)

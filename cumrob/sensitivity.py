@@ -1,0 +1,124 @@
+"""The worst case for one quantity."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from scipy import optimize
+
+from cumrob import plots, printout
+from cumrob.display import Table, number
+from cumrob.problem import Problem
+from cumrob.quantity import Gradient, Quantity
+from cumrob.steps import QuantityStep
+from cumrob.validation import Array, as_number
+from cumrob.worst_case import Shares, WorstCase
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+USUAL_STEP = 0.1  # The ε at which tables and plots show how far a quantity can move.
+LONGEST_STEP = 10.0  # The search for a tipping point ends here.
+
+
+class Sensitivity(WorstCase):
+    """The result of :meth:`Robustness.sensitivity`: the worst case for one quantity.
+
+    Its k is (rate/sd)²/2, and is the sum of the inputs' values of k alone.
+
+    Attributes
+    ----------
+    mean, sd : float
+        Of the quantity's posterior.
+    rate : float
+        The most that its mean can move per unit of ε, in its own units.
+    """
+
+    def __init__(self, problem: Problem, quantity: Quantity) -> None:
+        self._quantity, self._gradient = quantity, Gradient(problem, quantity)
+        super().__init__(problem, self._gradient.factors)
+        self.mean, self.sd = self._gradient.mean, self._gradient.sd
+        self.rate = self._reach(self.k, 1)
+
+    @property
+    def rates(self) -> Shares:
+        """For each input, the rate when it alone moves. Their squares sum to that of ``rate``."""
+        return Shares(*(self._reach(k, 1) for k in self.alone))
+
+    def _reach(self, k: float, epsilon: float = USUAL_STEP) -> float:
+        """How far a step moves the mean, to first order, if the inputs that move have this k."""
+        return epsilon * self.sd * math.sqrt(2 * k)
+
+    def _influence(self, score: Array) -> Array:
+        """Here k is the square of the mean's slope, over the variance."""
+        standard, weights = self._gradient.standard, self._problem.posterior.weights
+        slopes = standard * score + self._gradient.direct @ self._solution.keywords
+        slope = slopes.sum()
+        return 2 * slope * (slopes - weights * slope) - slope**2 * (standard**2 - weights)
+
+    def perturbed(self, epsilon: float) -> QuantityStep:
+        """The same, with the quantity's new ``mean``. A positive step raises it."""
+        step = super().perturbed(epsilon)
+        _, mean, _ = self._quantity.moments(step.posterior, [step.model])
+        if not math.isfinite(mean):
+            raise ValueError(f"A step of {epsilon:g} is too large. The quantity then has no mean.")
+        return QuantityStep(**vars(step), mean=mean)
+
+    def tipping_point(self, value: float) -> QuantityStep:
+        """The exact step along ``direction`` that takes the mean to ``value``.
+
+        Its ``epsilon`` is negative for a value below the mean. It is refused if none is found
+        before a step fails, or passes 10. Another direction could get there a little sooner.
+        """
+        wanted = as_number(value, "value") - self.mean
+
+        def short(epsilon: float) -> float:
+            """How far the mean stays short of the value, after a step towards it."""
+            moved = self.perturbed(math.copysign(epsilon, wanted)).mean - self.mean
+            return abs(wanted) - math.copysign(1, wanted) * moved
+
+        if abs(wanted) < 1e-9 * self.sd or short(0) <= 0:
+            return self.perturbed(0)
+        # Walk outward until the value is passed. A step that fails is a wall, to be approached.
+        near, wall, reason = 0.0, LONGEST_STEP, ""
+        far = min(abs(wanted) / self.rate / 2, USUAL_STEP)
+        while wall - near > 0.01 * wall > 1e-9:
+            try:
+                if short(far) <= 0:
+                    root = optimize.brentq(short, near, far, xtol=1e-8 * far)
+                    return self.perturbed(math.copysign(root, wanted))
+                near = far
+            except ValueError as error:
+                wall, reason = far, f" {error}"
+            far = min(1.5 * far, (near + wall) / 2)
+        raise ValueError(
+            f"This direction does not take the mean from {self.mean:.4g} to {value:g} within a "
+            f"step of {near:.2g}. Choose a nearer value, or let more inputs vary.{reason}"
+        )
+
+    def plot(
+        self,
+        kind: str = "reach",
+        ax: Axes | None = None,
+        *,
+        epsilon: float | None = None,
+        parameter: str | None = None,
+    ) -> Axes:
+        """The same, but by default it shows how far each input can move the mean at ε = 0.1."""
+        if kind != "reach":
+            return super().plot(kind, ax, epsilon=epsilon, parameter=parameter)
+        if parameter is not None:
+            raise ValueError('parameter applies only to kind="posterior".')
+        epsilon = USUAL_STEP if epsilon is None else as_number(epsilon, "epsilon")
+        moves = [abs(epsilon) * rate for rate in (*self.rates, self.rate)]
+        return plots.reach(ax, self._quantity.label, self.mean, self.sd, moves, epsilon)
+
+    def _table(self) -> Table:
+        mean, sd = number(self.mean, 4, beside=self.sd), number(self.sd, 3)
+        table = printout.table(self._problem, self, (f"At ε = {USUAL_STEP}", self._reach))
+        table.notes[:0] = [
+            f"The mean of {self._quantity.label} is {mean} (sd {sd}), and at ε = {USUAL_STEP} it "
+            f"can move by {number(self._reach(self.k), 2)}."
+        ]
+        return table
