@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BUILD = .venv/bin/jupyter-book build . --all -W -n --keep-going
 
-.PHONY: book pdf test test-site test-install lint lab edit refresh benchmark
+.PHONY: book pdf test test-site test-install lint lab edit refresh benchmark studies
 
 book: .venv/extra-book
 	rm -rf _build/html _build/.doctrees
@@ -45,6 +45,10 @@ refresh: .venv/extra-notebooks
 
 benchmark: .venv/extra-benchmark
 	.venv/bin/python benchmarks/speed.py
+
+studies: .venv/extra-test
+	PYTHONPATH=tests .venv/bin/python benchmarks/monte_carlo.py
+	.venv/bin/python benchmarks/false_alarms.py
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv

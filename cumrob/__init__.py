@@ -14,7 +14,7 @@ from cumrob.sensitivity import Sensitivity
 from cumrob.steps import Direction, Perturbation, QuantityStep
 from cumrob.worst_case import Shares
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "Censored",

@@ -17,6 +17,13 @@ class Robustness(WorstCase):
 
     Attributes
     ----------
+    k : float
+        The cumulative robustness: the largest local ratio of the posterior distance to the input
+        distance. The larger it is, the more sensitive the posterior. For many data sets, an array.
+    shares : Shares
+        How the worst change divides among the prior, the model and the data.
+    prior_shares : dict
+        The prior's share, divided among the parameters.
     prior, model
         The inputs that were analysed.
     posterior : ConjugatePrior or WeightedPoints

@@ -25,7 +25,9 @@ LONGEST_STEP = 10.0  # The search for a tipping point ends here.
 class Sensitivity(WorstCase):
     """The result of :meth:`Robustness.sensitivity`: the worst case for one quantity.
 
-    Its k is (rate/sd)²/2, and is the sum of the inputs' values of k alone.
+    As a :class:`Robustness` does, it has ``k``, ``shares``, ``prior_shares``, ``alone``,
+    ``priors_alone``, ``direction`` and ``standard_error``. Its k is (rate/sd)²/2, and is the sum
+    of the inputs' values of k alone.
 
     Attributes
     ----------
@@ -58,7 +60,7 @@ class Sensitivity(WorstCase):
         return 2 * slope * (slopes - weights * slope) - slope**2 * (standard**2 - weights)
 
     def perturbed(self, epsilon: float) -> QuantityStep:
-        """The same, with the quantity's new ``mean``. A positive step raises it."""
+        """An exact step along ``direction``. A positive ``epsilon`` raises the ``mean``."""
         step = super().perturbed(epsilon)
         _, mean, _ = self._quantity.moments(step.posterior, [step.model])
         if not math.isfinite(mean):
@@ -105,7 +107,7 @@ class Sensitivity(WorstCase):
         epsilon: float | None = None,
         parameter: str | None = None,
     ) -> Axes:
-        """The same, but by default it shows how far each input can move the mean at ε = 0.1."""
+        """Draw how far each input can move the mean, or a kind of :meth:`Robustness.plot`."""
         if kind != "reach":
             return super().plot(kind, ax, epsilon=epsilon, parameter=parameter)
         if parameter is not None:

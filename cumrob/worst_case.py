@@ -35,18 +35,7 @@ class Shares(NamedTuple):
 
 
 class WorstCase:
-    """What a :class:`Robustness` and a :class:`Sensitivity` have in common.
-
-    Attributes
-    ----------
-    k : float
-        The largest local ratio of the distance moved to the input distance. The larger it is, the
-        greater the sensitivity. For many data sets, an array.
-    shares : Shares
-        How the worst change divides among the prior, the model and the data.
-    prior_shares : dict
-        The prior's share, divided among the parameters.
-    """
+    """What a :class:`Robustness` and a :class:`Sensitivity` have in common."""
 
     def __init__(self, problem: Problem, factors: Factors) -> None:
         self._problem, self._factors = problem, factors

@@ -87,11 +87,11 @@ class ConjugatePrior:
         return self.mean * math.sqrt(math.expm1(log_ratio))
 
     def quantile(self, name: str, probabilities: Any) -> Any:
-        """As for :class:`WeightedPoints`, where ``name`` is ``"theta"``."""
+        """The quantiles, as :class:`WeightedPoints` gives them. The ``name`` is ``"theta"``."""
         return {"theta": self.dist}[name].ppf(probabilities)
 
     def pdf(self, name: str, grid: Array) -> Array:
-        """Likewise."""
+        """The density, likewise."""
         return {"theta": self.dist}[name].pdf(grid)
 
     def resolve(self, function: Function) -> WeightedPoints:
