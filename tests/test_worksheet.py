@@ -429,5 +429,12 @@ def test_a_row_that_starts_with_a_hash_is_kept_and_named(run, capsys):
     assert "From line 6 on, the file is blank" in printed
 
 
+def test_censored_data_still_get_the_benchmark(run, capsys):
+    censoring = dict(column="state", failed="down", running="up", failures=12)
+    settings = dict(model=cr.Weibull(1), interval=(5000, 100000), censoring=censoring)
+    run(as_csv(FANS.hours, FANS.failed == 0), until="checks", **settings)
+    assert "k alone over n is 0.94." in capsys.readouterr().out  # As by hand in Chapter 13.
+
+
 def test_the_prose_holds_no_result():
     assert "{eval}" not in nbformat.writes(NOTEBOOK)
