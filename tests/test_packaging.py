@@ -1,5 +1,7 @@
 """The project's lists of requirements, and its stored notebooks."""
 
+import ast
+import graphlib
 import tomllib
 from pathlib import Path
 
@@ -29,3 +31,15 @@ def test_a_notebook_is_stored_whole(path):
     cells = nbformat.read(path, 4).cells
     code = [cell for cell in cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = {}
+    for path in (ROOT / "cumrob").rglob("[!_]*.py"):
+        nodes = ast.walk(ast.parse(path.read_text("utf-8")))
+        found = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        imports[name] = [node.module for node in found]
+        imports[name] += [f"{node.module}.{each.name}" for node in found for each in node.names]
+    order = list(graphlib.TopologicalSorter(imports).static_order())
+    assert order.index("cumrob.plots") < order.index("cumrob.result")

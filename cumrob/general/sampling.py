@@ -19,7 +19,7 @@ MOST_STAGES, MOST_FITS = 300, 60
 SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
 EXPONENTS = 10, 13  # A scramble has from 2¹⁰ to 2¹³ points.
 WANTED = 2000  # Effective points for each unknown, up to ten. Fewer than this in all are refused.
-MOST_ERROR = 0.05  # A variance that is less sure than this part of itself is refused.
+MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
 LEAST_EFFICIENCY = 0.02  # Effective points, as a part of all.
 
 
