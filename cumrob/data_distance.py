@@ -69,13 +69,14 @@ class ByValues(DataDistance):
     def for_sums(cls, sums: Sums) -> Self:
         _require_spread(sums.n, sums.squares)
         unit = np.sqrt(sums.squares / 2)
-        return cls(unit * sums.unit, unit * sums.power * np.sqrt(sums.slopes) / sums.powers)
+        return cls(unit * sums.scale, unit * sums.power * np.sqrt(sums.slopes) / sums.powers)
 
     @classmethod
     def for_points(cls, joint: Joint, posterior: WeightedPoints) -> Self:
         x = residuals = joint.inputs.x
         law = joint.likelihood.law(posterior.probe)
-        if np.shape(law.support()[0])[1] > 1:
+        has_covariates = np.shape(law.support()[0])[1] > 1
+        if has_covariates:
             residuals = x - joint.fitted_values(posterior)
         squares = np.var(residuals - residuals[0]) * x.size  # Exactly 0 if they are all equal.
         _require_spread(x.size, squares)
@@ -123,17 +124,17 @@ class ByWeights(DataDistance):
         return x, np.exp(logs), float(np.mean(np.expm1(logs) - logs))
 
 
-def choose(name: Any, vary: set[str], obstacle: str) -> type[DataDistance]:
-    """The distance that was asked for, or else the paper's unless something stands in its way."""
+def choose(name: Any, vary: set[str], movable: bool) -> type[DataDistance]:
+    """The distance that was asked for, or else the paper's if the values are ``movable``."""
     if name not in (None, "values", "weights"):
         raise ValueError(f'data_distance must be "values" or "weights", not {name!r}.')
-    if name == "values" and obstacle:
+    if name == "values" and not movable:
         raise ValueError(
-            f'{obstacle} data cannot change by a small amount. Use data_distance="weights".'
+            'Censored or discrete data cannot change by a small amount. Use data_distance="weights".'
         )
     if "data" not in vary:
         return DataDistance
-    return ByWeights if name == "weights" or obstacle else ByValues
+    return ByWeights if name == "weights" or not movable else ByValues
 
 
 def _places_around(x: Array, law: Distribution) -> tuple[Array, Array, Array]:

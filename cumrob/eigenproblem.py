@@ -30,9 +30,9 @@ class Factors(NamedTuple):
     """The quadratic approximations to all the distances."""
 
     coordinates: list[Coordinate]
-    inputs: dict[str, Array]  # Of each prior's A_PR, and of A_M, with a column for each coordinate.
+    of_inputs: dict[str, Array]  # Each prior's A_PR, and A_M, with a column for each coordinate.
     posterior: PosteriorFactor
-    rising: Array  # Along the posterior factor's rows, the quantity whose mean is to rise.
+    rising: Array  # What is to rise, along the posterior factor's rows. It only fixes a sign.
     halves: tuple[PosteriorFactor, ...] = ()  # From random points, the part due to each half.
 
 
@@ -52,7 +52,7 @@ def solve(factors: Factors, moving: Collection[str]) -> Solution:
     A QR decomposition gives coordinates in which A_I is the identity. The priors' columns come
     first, so the model's new columns move an index and let the priors follow at the least cost.
     """
-    rotation, triangle = np.linalg.qr(np.concatenate(list(factors.inputs.values())))
+    rotation, triangle = np.linalg.qr(np.concatenate(list(factors.of_inputs.values())))
     chosen = [coordinate.owner in moving for coordinate in factors.coordinates]
     whiten = np.linalg.inv(triangle)[:, chosen]
     data_columns = slice(None if DATA in moving else 0)
@@ -67,9 +67,12 @@ def solve(factors: Factors, moving: Collection[str]) -> Solution:
     if factors.halves:
         k, doubt = _without_bias(k, *map(whitened, factors.halves))
 
-    spent, shares = keywords @ rotation[:, chosen].T, {DATA: _square(data)}
-    for owner, factor in factors.inputs.items():
-        shares[owner], spent = _square(spent[..., : len(factor)]), spent[..., len(factor) :]
+    # The inputs' factor times the change is Qu. An owner's share is the square of its rows of that.
+    spent = keywords @ rotation[:, chosen].T
+    shares, start = {DATA: _square(data)}, 0
+    for owner, factor in factors.of_inputs.items():
+        shares[owner] = _square(spent[..., start : start + len(factor)])
+        start += len(factor)
     sign = np.copysign(1, image @ factors.rising)[..., None]
     return Solution(k, sign * keywords @ whiten.T, sign * data, shares, doubt)
 
@@ -104,7 +107,7 @@ def _most_stretched(factor: PosteriorFactor) -> tuple[Array, Array]:
     else:
         matrix = np.concatenate(factor, axis=-1)
         if columns <= rows:
-            unit = np.linalg.eigh(matrix.mT @ matrix)[1][..., -1:].reshape(*matrix.shape[:-2], -1)
+            unit = np.linalg.eigh(matrix.mT @ matrix)[1][..., -1]
         else:  # FFᵀ is the smaller matrix, and Fᵀ carries its eigenvector to that of FᵀF.
             unit = (matrix.mT @ np.linalg.eigh(matrix @ matrix.mT)[1][..., -1:])[..., 0]
             unit = unit / np.maximum(np.sqrt(_square(unit)), np.finfo(float).tiny)[..., None]

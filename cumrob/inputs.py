@@ -1,4 +1,4 @@
-"""The paper's ω: a prior, a model and data, with a name for each way in which they can move."""
+"""The inputs ξ: a prior, a model and data, with a name for each way in which they can move."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -112,7 +112,7 @@ class Gradient:
 
     def _cost(self, j: int) -> float:
         """The length, under A_M, of a unit change along one coordinate."""
-        return float(np.linalg.norm(self.problem.factors.inputs[MODEL][:, j]))
+        return float(np.linalg.norm(self.problem.factors.of_inputs[MODEL][:, j]))
 
     def _model_after(self, j: int, length: float) -> Any:
         coordinate = self.problem.factors.coordinates[j]
@@ -127,7 +127,7 @@ class Gradient:
             return self.points.weights * (up - down) / (2 * length * self.sd)
 
         found = slopes(STEP)
-        wide = slopes(WIDE_STEP) if self.points.halves else found
+        wide = slopes(WIDE_STEP) if self.points.is_random else found
         if np.abs(wide - found).sum() > 0.1 * np.abs(wide).sum() + WIDE_STEP**2:
             raise ValueError(
                 f"The quantity jumps as {self.problem.factors.coordinates[j].keyword!r} moves, "

@@ -69,11 +69,13 @@ def cumulative_robustness(
     moving = set(vary) if np.iterable(vary) and not isinstance(vary, str) else {vary}
     if not moving or not moving <= {"prior", "model", "data"}:
         raise ValueError(f'vary must name some of "prior", "model" and "data", not {vary!r}.')
-    obstacle = "Censored" if isinstance(x, Censored) else ""
-    if not obstacle or x.exact.all():
-        x = as_observations(x.lower if obstacle else x, axis)
-    elif axis not in (None, 0, -1):
+    censored = isinstance(x, Censored)
+    if censored and axis not in (None, 0, -1):
         raise ValueError(f"axis is {axis!r}, but Censored holds one data set.")
+    if not censored:
+        x = as_observations(x, axis)
+    elif x.exact.all():  # With nothing censored they are plain data, but still move by weights.
+        x = x.lower
 
     if isinstance(model, Model):
         require_matching(prior, model)
@@ -84,13 +86,14 @@ def cumulative_robustness(
             raise TypeError("draws is for a cumrob.Model. A conjugate family needs none.")
         if not isinstance(x, Censored):
             inputs = Inputs(prior, model, x.copy(order="K") if x.size <= MOST_COPIED else x)
-            distance = choose(data_distance, moving, obstacle)
+            distance = choose(data_distance, moving, movable=not censored)
             return Robustness(ConjugateProblem(inputs, moving, distance, axis))
+        # Censoring spoils conjugacy, so these data go on to the general method.
         negative = (x.upper < 0) | ((x.lower < 0) & (x.upper == np.inf))
         refuse(negative, "x", "negative value", "These models are for positive data.")
 
     joint = Joint(Inputs(prior, model, x))
     discrete = require_usable(joint)
-    distance = choose(data_distance, moving, "Discrete" if discrete else obstacle)
+    distance = choose(data_distance, moving, movable=not (censored or discrete))
     seed = int(np.random.default_rng(rng).integers(2**63))
     return Robustness(GeneralProblem(joint, moving, distance, draws, seed))

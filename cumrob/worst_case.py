@@ -39,7 +39,7 @@ class WorstCase:
 
     def __init__(self, problem: Problem, factors: Factors) -> None:
         self._problem, self._factors = problem, factors
-        self._solution = solution = solve(factors, {*factors.inputs, DATA})
+        self._solution = solution = solve(factors, {*factors.of_inputs, DATA})
         self.k: Any = _plain(solution.k)
         if not np.all(self.k > 0):
             raise NoRateError(

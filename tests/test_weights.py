@@ -163,7 +163,7 @@ PRIOR, LIVES = MODEL.prior(mean=2, sd=1), cr.Censored.right([1, 2], censored=[Fa
                 [1, 2],
                 data_distance="values",
             ),
-            "Discrete data",
+            "discrete data",
         ),
     ],
 )

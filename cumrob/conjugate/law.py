@@ -56,23 +56,27 @@ class Law(NamedTuple):
     def information_factor(self) -> Array:
         """The triangular F for which FᵀF is the Fisher information.
 
-        Its rows are the coordinates of the score along G, the part of log G that G does not
-        explain, and what is left of G log G. Unlike FᵀF it stays accurate at large shapes.
+        With u = log G - ψ(a), the three scores are (G - a, u, 1 - u(G - a)) times the matrix
+
+            M = [[p, 2, 2 + log a - ψ(a)], [0, -2a, -2a], [0, 0, 1]].
+
+        So F = RM, where R is the Cholesky factor of those functions' covariance matrix, which the
+        book's Methods gives. It is multiplied out here, so as to stay accurate at large shapes.
         """
         a, h = self.shape, trigamma_remainder(self.shape)
-        root_a, root_t = math.sqrt(a), math.sqrt(h + 0.5)
+        root_a, root_h = math.sqrt(a), math.sqrt(h + 0.5)
         return np.array(
             [
                 [root_a * self.power, 0.0, (a * digamma_remainder(a) - 1) / root_a],
-                [0.0, -2 * root_t, -2 * h / root_t],
+                [0.0, -2 * root_h, -2 * h / root_h],
                 [0.0, 0.0, math.sqrt(2 * h / (h + 0.5) + (h - 0.5) / a)],
             ]
         )
 
     def log_factor(self) -> Array:
-        """The coordinates of log X, less its mean, along the same three functions."""
-        root_t = math.sqrt(trigamma_remainder(self.shape) + 0.5)
-        return np.array([1 / math.sqrt(self.shape), root_t / self.shape, 0.0]) / self.power
+        """The coordinates of log X, less its mean, along the rows of F. They only fix a sign."""
+        root_h = math.sqrt(trigamma_remainder(self.shape) + 0.5)
+        return np.array([1 / math.sqrt(self.shape), root_h / self.shape, 0.0]) / self.power
 
     def relative_entropy(self, other: "Law") -> float:
         """D(self ‖ other), arranged so that no large terms cancel."""

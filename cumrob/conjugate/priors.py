@@ -146,7 +146,7 @@ def from_alphas(alpha1: float, alpha2: float, power: float) -> ConjugatePrior:
 
 
 def from_moments(mean: float, sd: float, power: float) -> ConjugatePrior:
-    """Solve the Appendix's moment equation, for the logarithm of α₁ - 2/p."""
+    """Solve 1 + (sd/mean)² = Γ(α₁ - 2r) Γ(α₁)/Γ(α₁ - r)² for log(α₁ - 2r), where r = 1/p."""
     mean, sd, r = as_positive(mean, "mean"), as_positive(sd, "sd"), 1 / power
     target = math.log1p(as_positive(sd / mean, "sd/mean", RELATIVE_SD_LIMITS) ** 2)
     root = optimize.brentq(

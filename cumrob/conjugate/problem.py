@@ -49,17 +49,17 @@ class ConjugateProblem:
         self.factors = Factors(coordinates, of_inputs, posterior, law.log_factor())
 
     def _columns(self, coordinates: list[Coordinate]) -> tuple[Tangents, Array]:
-        """What each coordinate changes, and then what the data's column does, if they may move."""
-        tangents = {"centre": (1, 0, 0, 0, 0), "spread": (0, 1, 0, 0, 0)}
-        tangents |= {index: (0, 0, *along) for index, along in self.inputs.model.tangents.items()}
+        """What each coordinate changes. The data's column comes last, and has only a pull."""
+        tangents = {"centre": Tangents(centre=1), "spread": Tangents(spread=1)}
+        for index, (centre, shape, power) in self.inputs.model.tangents.items():
+            tangents[index] = Tangents(model_centre=centre, shape=shape, power=power)
         columns = [tangents[coordinate.keyword] for coordinate in coordinates]
-        pull = self.data_distance.pull
-        if pull is None:
-            return Tangents(*np.transpose(columns)), np.zeros(len(columns))
-        if not (pull < MOST_PULL).all():
-            self._refuse_small_values()
-        only_last = np.eye(len(columns) + 1)[-1]
-        return Tangents(*np.transpose([*columns, np.zeros(5)])), pull[..., None] * only_last
+        pulls = np.zeros(len(columns))
+        if (pull := self.data_distance.pull) is not None:
+            if not (pull < MOST_PULL).all():
+                self._refuse_small_values()
+            columns, pulls = [*columns, Tangents()], np.multiply.outer(pull, [*pulls, 1])
+        return Tangents(*np.transpose(columns)), pulls
 
     def _refuse_small_values(self) -> None:
         remedy = (
@@ -67,7 +67,7 @@ class ConjugateProblem:
             'observation at zero. Give its unrounded value, or use data_distance="weights".'
         )
         refuse(self.x == 0, "x", "zero", remedy)
-        y = self.inputs.x / self._sums.unit
+        y = self.inputs.x / self._sums.scale
         refuse(as_given(y == y.min(), self._axis), "x", "vanishingly small value", remedy)
 
     @property
@@ -78,10 +78,11 @@ class ConjugateProblem:
         return as_given(x, self._axis)
 
     def data_change(self, columns: Array) -> Array:
-        y = as_given(self.x, self._axis) / self._sums.unit
+        y = as_given(self.x, self._axis) / self._sums.scale
         gradient = self.data_distance.power_gradient(y, self._sums.power)
         length = np.maximum(np.linalg.norm(gradient, axis=0), np.finfo(float).tiny)
-        change = gradient / length * columns.sum(axis=-1) * self.data_distance.unit
+        amount = columns.sum(axis=-1)  # There is one column, or none if the data are held still.
+        change = gradient / length * amount * self.data_distance.unit
         return as_given(change, self._axis)
 
     def scores(self, points: WeightedPoints) -> PosteriorFactor:
@@ -95,11 +96,11 @@ class ConjugateProblem:
         )
         sums = take_sums(new.x, new.prior.power)
         if new.weights is not None:
-            sums = sums._replace(powers=new.weights @ (new.x / sums.unit) ** sums.power)
+            sums = sums._replace(powers=new.weights @ (new.x / sums.scale) ** sums.power)
         posterior = update(new.prior, new.model, sums)
         old = self.inputs
         spent = old.prior.relative_entropy(new.prior) + old.model.relative_entropy(new.model)
         return posterior, spent, self.posterior.relative_entropy(posterior)
 
     def cost_influence(self, change: Array) -> Array:
-        return np.zeros(1)
+        return np.zeros(1)  # A_M is exact.

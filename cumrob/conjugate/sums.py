@@ -11,11 +11,11 @@ BLOCK = 2**14  # Observations are summed this many at a time, so that large data
 
 
 class Sums(NamedTuple):
-    """Sums of y = x/unit, where ``unit`` is near the largest observation so that none overflows."""
+    """Sums of y = x/scale, with ``scale`` near the largest observation so that none overflows."""
 
     n: int
     power: float
-    unit: Any
+    scale: Any
     powers: Any  # Σ yᵖ
     power_logs: Any  # Σ yᵖ log y
     slopes: Any  # Σ (yᵖ⁻¹)²
@@ -25,14 +25,14 @@ class Sums(NamedTuple):
 
 @np.errstate(all="ignore")  # A zero has no logarithm, and its terms are put in as limits.
 def take_sums(x: Array, power: float, axis: int | None = None) -> Sums:
-    """Refuse data that are not positive or zero, and sum the rest."""
+    """Refuse missing or negative values, and sum the rest."""
     n, largest = len(x), x.max(axis=0)
     if not ((largest > 1e-300) & (largest < 1e300)).all():
         _explain(as_given(x, axis))
-    unit = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two divides exactly.
+    scale = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two divides exactly.
     totals, pivots = np.zeros((7, *x.shape[1:])), None
     for start in range(0, n, BLOCK):
-        y = x[start : start + BLOCK] / unit
+        y = x[start : start + BLOCK] / scale
         logs, slopes = np.log(y), y ** (power - 1)
         powers = slopes * y
         if (least := y.min()) < 0:
@@ -47,7 +47,7 @@ def take_sums(x: Array, power: float, axis: int | None = None) -> Sums:
         totals += sums + [np.einsum("i...,i...->...", *pair) for pair in pairs]
     powers, gaps, power_gaps, power_logs, slopes, squares, power_squares = totals
     squares, power_squares = squares - gaps**2 / n, power_squares - power_gaps**2 / n
-    return Sums(n, power, unit, powers, power_logs, slopes, squares, power_squares)
+    return Sums(n, power, scale, powers, power_logs, slopes, squares, power_squares)
 
 
 def fingerprint(x: Array) -> Array:

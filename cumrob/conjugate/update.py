@@ -1,6 +1,8 @@
 """The conjugate update B and its derivative B′, from Chapter 3.
 
-A model's law has the shape a and the power p. In the power-gamma, a = 1/λ and p = λ.
+A model's law has the shape a and the power p. In the power-gamma, a = 1/λ and p = λ. The chapter
+differentiates B in (α₁, α₂, λ). Here the same B is differentiated in the logarithms of the prior's
+centre (α₂/α₁)^(1/p), its spread 1/(p√α₁) and p, in which no entry depends on the data's units.
 """
 
 import math
@@ -17,16 +19,16 @@ from cumrob.validation import Array
 class Tangents(NamedTuple):
     """How the logarithms of five things change along each coordinate."""
 
-    centre: Array  # The prior's, (α₂/α₁)^(1/p).
-    spread: Array  # The prior's, 1/(p√α₁).
-    model_centre: Array
-    shape: Array
-    power: Array
+    centre: Any = 0.0  # The prior's, (α₂/α₁)^(1/p).
+    spread: Any = 0.0  # The prior's, 1/(p√α₁).
+    model_centre: Any = 0.0  # The model's, which moves so as to hold the mean at θ.
+    shape: Any = 0.0
+    power: Any = 0.0
 
 
 def log_odds(prior: ConjugatePrior, model: ScaleModel, sums: Sums) -> Any:
     """log(T/α₂), where T = Σ(c xᵢ)ᵖ is what the data add to α₂."""
-    log_total = prior.power * (np.log(sums.unit) - model.law.log_scale) + np.log(sums.powers)
+    log_total = prior.power * (np.log(sums.scale) - model.law.log_scale) + np.log(sums.powers)
     return log_total - prior.log_alpha2
 
 
@@ -53,7 +55,9 @@ def derivative(
     centre is a mean of order p, with weights v, of the prior's centre and the data's (T/na)^(1/p):
 
         d log centre* = w₀ d log centre + w₁ d log (T/na)^(1/p)
-                        + (w₀ - v₀)/p · d log(α₁/a) + Σ wⱼ log(wⱼ/vⱼ)/p · d log p.
+                        + (w₀ - v₀)/p · d log(α₁/a) + Σ wⱼ log(wⱼ/vⱼ)/p · d log p,
+
+        d log spread* = -d log p - (d log α₁*)/2 = v₀ d log spread - v₁ (d log p + (d log a)/2).
     """
     p, added = prior.power, sums.n * model.law.shape
     v0, v1 = prior.alpha1 / (prior.alpha1 + added), added / (prior.alpha1 + added)
@@ -61,12 +65,13 @@ def derivative(
     log_w0, log_w1 = -np.logaddexp(0, odds), -np.logaddexp(0, -odds)
     w0, w1 = np.exp(log_w0), np.exp(log_w1)
     excess = v1 * w0 - v0 * w1  # This is w₀ - v₀, with its digits kept.
-    mismatch = w0 * (log_w0 + math.log1p(v1 / v0)) + w1 * (log_w1 - math.log(v1))
+    mismatch = w0 * (log_w0 + math.log1p(v1 / v0)) + w1 * (log_w1 - math.log(v1))  # Σ w log(w/v)
 
-    estimate = _unevenness(sums)[..., None] * change.power - change.model_centre + pull / p
-    alpha1 = -2 * (change.spread + change.power)
-    centre = w0 * change.centre + w1 * estimate
-    centre += (excess * (alpha1 - change.shape) + mismatch * change.power) / p
+    # The changes to the logarithms of the data's estimate (T/na)^(1/p), and of α₁.
+    d_estimate = _unevenness(sums)[..., None] * change.power - change.model_centre + pull / p
+    d_alpha1 = -2 * (change.spread + change.power)
+    centre = w0 * change.centre + w1 * d_estimate
+    centre += (excess * (d_alpha1 - change.shape) + mismatch * change.power) / p
     spread = v0 * change.spread - v1 * (change.power + change.shape / 2)
     return np.stack(np.broadcast_arrays(centre, spread, change.power), axis=-2)
 

@@ -75,16 +75,16 @@ class Covariance:
         def squares(keywords: Array, data: Array) -> Array:
             return keywords**2 @ (1 / costs) + np.vecdot(data, data)
 
-        sizes, remedy = (
-            squares(*factor),
-            'Fix the keyword at fault, or try data_distance="weights".',
-        )
+        sizes = squares(*factor)
+        remedy = 'Fix the keyword at fault, or try data_distance="weights".'
         if points.rests_on_tail(sizes):
             raise ValueError(
                 "k rests on the posterior's far tail, or on too few points, as near a cusp. So it "
                 f"may be infinite. {remedy}"
             )
-        if not points.halves:  # Nodes crowd into a cusp, where the step of a difference hides it.
+        if (
+            not points.is_random
+        ):  # Nodes crowd into a cusp, where the step of a difference hides it.
             rough, _ = self.factor(points, FORWARD)
             gaps = squares(rough.keywords - factor.keywords, rough.data - factor.data)
             if gaps.sum() > MOST_DISAGREEMENT * sizes.sum() + 1e-12:

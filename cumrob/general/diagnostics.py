@@ -11,7 +11,7 @@ from cumrob.general.terms import Joint
 from cumrob.inputs import MODEL
 from cumrob.validation import Array
 
-Function = Callable[[Array], Array]
+LogDensity = Callable[[Array], Array]
 
 ERRORS = 5  # A flow of this many standard errors is refused.
 LEAST_FLOW = 0.002  # So is none smaller than this, whose error may rest on a handful of moves.
@@ -53,9 +53,8 @@ def _compare_stored(fit: Any, logs: dict[str, Array]) -> None:
         )
         # The allowance is for a fit in single precision.
         if not np.std(theirs - ours) < 1e-4 * np.std(ours) + 1e-6 * (1 + np.abs(ours).mean()):
-            group, what = (
-                ("log_likelihood", "") if owner == MODEL else ("log_prior", "the prior of ")
-            )
+            group = "log_likelihood" if owner == MODEL else "log_prior"
+            what = "" if owner == MODEL else "the prior of "
             raise ValueError(
                 f"The fit's {group} differs from that of {what}{owner} as typed here. Check that "
                 "both have the same distributions, numbers and data."
@@ -88,7 +87,7 @@ def _require_mixed(series: Array, chains: int) -> None:
 
 
 def _require_stationary(
-    z: Array, columns: Any, chains: int, here: Array, log_density: Function, cost: int
+    z: Array, columns: Any, chains: int, here: Array, log_density: LogDensity, cost: int
 ) -> None:
     """Refuse draws that one Metropolis step would carry away.
 
@@ -127,7 +126,7 @@ def _require_stationary(
 
 def _coordinates(
     draws: Draws, joint: Joint, logs: dict[str, Array]
-) -> tuple[Array, Array, Function]:
+) -> tuple[Array, Array, LogDensity]:
     """The draws as a matrix, their log densities, and the log density in those coordinates.
 
     In the priors' normal scores a hierarchy has no funnel, and so they are used where they can be.

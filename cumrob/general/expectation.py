@@ -17,10 +17,10 @@ _NODES, _WEIGHTS = leggauss(WIDTH // 2)
 
 
 class Nodes:
-    """Weighted values of a law, shaped (node, point, element). More panels make a finer rule.
+    """Weighted values of a term's own variable, shaped (node, point, element).
 
     For a continuous law the rule is Gauss–Legendre in the normal score. For a discrete law it is
-    a sum over the least values that have any mass.
+    a sum over the least values that have any mass. More panels make either rule finer.
     """
 
     def __init__(self, law: Distribution, panels: int) -> None:

@@ -22,6 +22,17 @@ class Information:
 
     A prior's is summed over its elements. The model's is that of one observation, averaged over
     the observations and the posterior.
+
+    Attributes
+    ----------
+    steps
+        The step for a difference along each coordinate.
+    laws
+        How many laws the term has at one point: 1, or with covariates one for each observation.
+    rows, weights, per_point
+        The posterior points of the average, their weights, and the information at each.
+    matrix
+        The information itself.
     """
 
     def __init__(
@@ -36,56 +47,59 @@ class Information:
         self.copies = 1 if owner == MODEL else self.term.size
         family = Family(joint, owner, posterior.probe)
         nodes = Nodes(family.law, 1)
-        self.steps = _steps(family, coordinates, nodes)
+        self.steps = {coordinate: _step(family, coordinate, nodes) for coordinate in coordinates}
         self._lengthen_steps(family, nodes)
-        self.panels, local = self._refine(family, nodes)
+        self.panels, found = self._refine(family, nodes)
         self.laws = nodes.logs.shape[2]
 
         # In a location or scale family the information is the same at every point.
-        if self._disagreement(local, local[:1]) < 10 * rule.tolerance:
+        if self._disagreement(found, found[:1]) < 10 * rule.tolerance:
             self.rows, self.weights = np.argmax(posterior.weights, keepdims=True), np.ones(1)
-            self.points, self.local = take(posterior.points, self.rows), local[:1]
+            self.points, self.per_point = take(posterior.points, self.rows), found[:1]
         else:
             most = max(64, AVERAGED_VALUES // (WIDTH * self.panels * self.laws))
             self.rows, self.weights = posterior.representatives(most)
             self.points = take(posterior.points, self.rows)
-            self.local = np.concatenate([self._local(*each) for each in self._blocks(self.panels)])
-        self.matrix = self.copies * np.tensordot(self.weights, self.local, 1)
+            self.per_point = np.concatenate(
+                [self._at_points(*each) for each in self._blocks(self.panels)]
+            )
+        self.matrix = self.copies * np.tensordot(self.weights, self.per_point, 1)
 
     def exact(self, new: Joint) -> float:
         """The relative entropy to the same term under new inputs."""
         # A kink that has moved falls between the nodes, so take as many as can be afforded.
         affordable = AVERAGED_VALUES // (WIDTH * self.laws * self.rows.size)
-        local = [
+        found = [
             nodes.relative_entropy(new.terms[self.term.owner].law(family.points)).mean(axis=1)
             for family, nodes in self._blocks(max(self.panels, min(affordable, 128)))
         ]
-        return self.copies * float(self.weights @ np.concatenate(local))
+        return self.copies * float(self.weights @ np.concatenate(found))
 
     def _blocks(self, panels: int) -> Iterator[tuple[Family, Nodes]]:
         for _, block in blocks(self.points, WIDTH * panels * self.laws):
             family = Family(self.joint, self.term.owner, block)
             yield family, Nodes(family.law, panels)
 
-    def _local(self, family: Family, nodes: Nodes) -> Array:
+    def _at_points(self, family: Family, nodes: Nodes) -> Array:
         """E(score scoreᵀ) at each point, averaged over the elements."""
+        # The axes are the coordinate (i or j), the law's quantile, the point and the element.
         scores = nodes.weighted(family.scores(nodes.log_density, nodes.logs, self.steps, self.rule))
         return np.einsum("iqpe,jqpe->pij", scores, scores) / scores.shape[-1]
 
     def _lengthen_steps(self, family: Family, nodes: Nodes) -> None:
         """What tells two nearly alike keywords apart is slight, and a short step would lose it."""
         if len(self.steps) > 1 and len(self.rule.stencil) > 1:
-            correlations = np.nan_to_num(_correlations(self._local(family, nodes)[0]))
+            correlations = np.nan_to_num(_correlations(self._at_points(family, nodes)[0]))
             least = max(np.linalg.eigvalsh(correlations)[0], 1e-6)
             factor = 2 ** int(-math.log2(least) / 2)
             self.steps = {coordinate: step * factor for coordinate, step in self.steps.items()}
 
     def _refine(self, family: Family, nodes: Nodes) -> tuple[int, Array]:
         """Double the panels until that changes nothing. Return how many do, and the information."""
-        panels, coarse = 1, self._local(family, nodes)
+        panels, coarse = 1, self._at_points(family, nodes)
         while True:
             nodes = Nodes(family.law, 2 * panels)
-            fine = self._local(family, nodes)
+            fine = self._at_points(family, nodes)
             gap = self._disagreement(coarse, fine)
             finest = 2 * panels == MOST_PANELS or nodes.logs.size > MOST_VALUES
             if gap < (ROUGHEST if finest else self.rule.tolerance):
@@ -107,12 +121,8 @@ class Information:
         return float(np.abs(relative).max()) if np.isfinite(relative).all() else math.inf
 
 
-def _steps(family: Family, coordinates: list[Coordinate], nodes: Nodes) -> dict[Coordinate, float]:
-    """For each coordinate, a step that changes the log density by about ``STEP``, in any units."""
-    return {coordinate: _step(family, coordinate, nodes) for coordinate in coordinates}
-
-
 def _step(family: Family, coordinate: Coordinate, nodes: Nodes) -> float:
+    """A step that changes the log density by about ``STEP``, whatever the keyword's units."""
     name, term = coordinate.keyword, family.term
     value = term.inputs.origin(coordinate)
     step = STEP * (abs(value) or 1.0)

@@ -78,6 +78,10 @@ class WeightedPoints:
         return f"<{self.weights.size} weighted points, with mean {means}>"
 
     @property
+    def is_random(self) -> bool:
+        return bool(self.halves)
+
+    @property
     def mean(self) -> dict[str, Any]:
         """The mean of each parameter, or ``inf`` if quadrature shows that there is none."""
         return {name: mean for name, (mean, _) in self._moments.items()}
@@ -145,7 +149,7 @@ class WeightedPoints:
 
     def representatives(self, most: int) -> tuple[Any, Array]:
         """The rows and weights for a costly average. Random points are thinned to ``most``."""
-        if self.halves and self.weights.size > most:
+        if self.is_random and self.weights.size > most:
             rows = np.random.default_rng(0).choice(self.weights.size, most, p=self.weights)
             return rows, np.full(most, 1 / most)
         rows = np.flatnonzero(self.weights > NEGLIGIBLE)

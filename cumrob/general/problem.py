@@ -36,21 +36,20 @@ class GeneralProblem:
     ) -> None:
         self.inputs, self.x, self._seed = joint.inputs, joint.inputs.x, seed
         self._coordinates = coordinates = self.inputs.coordinates(vary)
-        require_defined(
-            joint, [name for name in self.inputs.priors if joint.terms[name].moved_by(coordinates)]
-        )
+        moving = {owner: term.moved_by(coordinates) for owner, term in joint.terms.items()}
+        require_defined(joint, [name for name in self.inputs.priors if moving[name]])
 
         observations = len(self.x) if "data" in vary else 0
         _require_room(FEWEST_NODES, observations)
         self.posterior = posterior = self._integrate(joint) if draws is None else read(draws, joint)
         _require_room(posterior.weights.size, observations)
-        self._rule = FORWARD if posterior.halves else CENTRAL
+        self._rule = FORWARD if posterior.is_random else CENTRAL
 
         self.data_distance = distance.for_points(joint, posterior)
         self._informations = {
-            owner: Information(joint, owner, term.moved_by(coordinates), posterior, self._rule)
-            for owner, term in joint.terms.items()
-            if term.moved_by(coordinates)
+            owner: Information(joint, owner, along, posterior, self._rule)
+            for owner, along in moving.items()
+            if along
         }
         of_inputs = square_roots(self._informations, coordinates, self._rule)
 
@@ -90,7 +89,7 @@ class GeneralProblem:
         influence = np.zeros(self.posterior.weights.size)
         if model := self._informations.get(MODEL):
             own = change[[self._coordinates.index(each) for each in model.steps]]
-            costs = (model.local - model.matrix) @ own @ own
+            costs = (model.per_point - model.matrix) @ own @ own
             np.add.at(influence, model.rows, model.weights * costs)
         return influence
 
@@ -109,7 +108,7 @@ class GeneralProblem:
         distance = np.log1p(old.weights @ (np.expm1(change - mean) - (change - mean)))
         weights = special.softmax(np.log(old.weights) + change)
         before, after = effective_size(old.weights), effective_size(weights)
-        if not isinstance(old, Draws) and (not old.halves or after < before / 2):
+        if not isinstance(old, Draws) and (not old.is_random or after < before / 2):
             found = self._integrate(joint)
             by_evidence = found.log_evidence - old.log_evidence - mean
             return found, spent, by_evidence if by_evidence > SMALL_ENTROPY else distance

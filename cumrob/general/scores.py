@@ -7,7 +7,7 @@ import numpy as np
 
 from cumrob.distributions import Distribution
 from cumrob.general.points import Points
-from cumrob.general.terms import Joint
+from cumrob.general.terms import Joint, Term
 from cumrob.inputs import Coordinate
 from cumrob.validation import Array
 
@@ -38,8 +38,8 @@ class Family:
     def shifted(self, coordinate: Coordinate, step: float) -> Distribution:
         """The law after one step. It is kept, because SciPy is slow to freeze a distribution."""
         if (coordinate, step) not in self._shifted:
-            moved = Joint(self.term.inputs.moved({coordinate: step}))
-            self._shifted[coordinate, step] = moved.terms[self.term.owner].law(self.points)
+            moved = Term(self.term.owner, self.term.inputs.moved({coordinate: step}))
+            self._shifted[coordinate, step] = moved.law(self.points)
         return self._shifted[coordinate, step]
 
     def scores(

@@ -37,10 +37,8 @@ def integrate(joint: Joint) -> Quadrature:
         raise not_converged("no value of the parameter was found that allows all of the data")
 
     grid, logs = _close_in(line, grid, logs)
-    lost, peak = (
-        np.unique(line.places(grid[logs == -np.inf]).x),
-        line.places(grid[[logs.argmax()]]).x,
-    )
+    lost = np.unique(line.places(grid[logs == -np.inf]).x)
+    peak = line.places(grid[[logs.argmax()]]).x
     require_no_underflow(joint, {name: lost}, {name: peak})
     return Quadrature.around(name, line, grid, logs)
 
@@ -71,8 +69,6 @@ def _close_in(line: Line, grid: Array, logs: Array) -> tuple[Array, Array]:
             return grid, logs
         after = np.flatnonzero(split) + 1
         middles = (grid[after - 1] + grid[after]) / 2
-        grid, logs = (
-            np.insert(grid, after, middles),
-            np.insert(logs, after, line.log_density(middles)),
-        )
+        grid = np.insert(grid, after, middles)
+        logs = np.insert(logs, after, line.log_density(middles))
     raise not_converged("the posterior has too many peaks")
