@@ -130,7 +130,7 @@ def choose(name: Any, vary: set[str], movable: bool) -> type[DataDistance]:
         raise ValueError(f'data_distance must be "values" or "weights", not {name!r}.')
     if name == "values" and not movable:
         raise ValueError(
-            'Censored or discrete data cannot change by a small amount. Use data_distance="weights".'
+            'Censored or discrete data cannot change by a little. Use data_distance="weights".'
         )
     if "data" not in vary:
         return DataDistance

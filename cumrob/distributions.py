@@ -41,12 +41,14 @@ class Distribution:
     def at_normal_score(self, z: Array) -> Array:
         """F⁻¹(Φ(z)), likewise."""
         tail = special.ndtr(-np.abs(z))
-        return np.where(z < 0, self.ppf(tail), self.isf(tail))
+        # SciPy does no work for a NaN, and some of its quantile functions are slow.
+        below, above = np.where(z < 0, tail, np.nan), np.where(z < 0, np.nan, tail)
+        return np.where(z < 0, self.ppf(below), self.isf(above))
 
     def log_probability(self, lower: Array, upper: Array) -> Array:
         """log P(lower ≤ X ≤ upper), as a difference within the smaller tail."""
         if self.discrete:
-            lower = np.ceil(lower) - 1
+            lower, upper = np.ceil(lower) - 1, np.floor(upper)
         if np.isinf(upper).all():
             return self._log_tail(lower, +1)
         right = self._log_tail(lower, +1), self._log_tail(upper, +1)

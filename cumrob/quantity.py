@@ -1,6 +1,7 @@
 """A reader's own quantity g: its posterior moments, and the gradient of its mean."""
 
 import copy
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any
@@ -34,9 +35,11 @@ class Quantity:
             return
         name = getattr(given, "__name__", "<lambda>")
         self.label = "the quantity" if name == "<lambda>" else name
-        self.arguments, known = required_arguments(given), [*inputs.priors, *inputs.model.indices]
-        if unknown := [argument for argument in self.arguments if argument not in known]:
+        known = [*inputs.priors, *inputs.model.indices]
+        if unknown := [argument for argument in required_arguments(given) if argument not in known]:
             raise ValueError(f"The quantity's argument {unknown[0]!r} is not among {known}.")
+        # An index is passed even if it has a default, or its direct effect would be lost.
+        self.arguments = [each for each in inspect.signature(given).parameters if each in known]
 
     def values(self, points: Points, model: Any) -> Array:
         if not callable(self.given):
@@ -145,6 +148,6 @@ class Gradient:
         if not self.sd < math.inf or self.points.rests_on_tail(self.standard**2):
             raise NoRateError(
                 f"The posterior variance of {self.quantity.label} is infinite, or rests on too few "
-                "points to measure. Ask about its logarithm or the chance of passing a threshold, "
-                "or give a firmer prior."
+                "points to measure. For a heavy tail, ask about a logarithm or a chance, or give a "
+                "firmer prior. For a rare event, choose a less extreme threshold."
             )

@@ -71,13 +71,15 @@ class Robustness(WorstCase):
         for name in self._problem.inputs.scalar_names():
             quantity = Quantity(name, self._problem.inputs)
             _, mean, sd = quantity.moments(self.posterior, [self.model])
-            moves = ["–"] * 4
+            moves = ["?"] * 4
             with suppress(NoRateError):
                 found = Sensitivity(self._problem, quantity)
                 moves = [
                     number(USUAL_STEP * r, 2) if r else "–" for r in (*found.rates, found.rate)
                 ]
             rows.append([name, number(mean, 4, beside=sd), number(sd, 3), *moves])
-        note = f"The last four columns say how far the mean can move at ε = {USUAL_STEP}."
+        notes = [f"The last four columns say how far the mean can move at ε = {USUAL_STEP}."]
+        if any("?" in row for row in rows):
+            notes += ["A ? marks a variance that is infinite, or a move that cannot be measured."]
         header = ["Parameter", "Mean", "Sd", "Prior", "Model", "Data", "All"]
-        return Table(header, rows, notes=[note])
+        return Table(header, rows, notes=notes)

@@ -89,7 +89,7 @@ def cumulative_robustness(
             distance = choose(data_distance, moving, movable=not censored)
             return Robustness(ConjugateProblem(inputs, moving, distance, axis))
         # Censoring spoils conjugacy, so these data go on to the general method.
-        negative = (x.upper < 0) | ((x.lower < 0) & (x.upper == np.inf))
+        negative = (x.upper < 0) | ((x.lower < 0) & np.isfinite(x.lower) & np.isinf(x.upper))
         refuse(negative, "x", "negative value", "These models are for positive data.")
 
     joint = Joint(Inputs(prior, model, x))

@@ -3,6 +3,7 @@
 import datetime
 import math
 import numbers
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
@@ -126,3 +127,17 @@ def as_positive(value: Any, name: str, limits: tuple[float, float] = (0, math.in
             f"{name} is {number:g}, outside the limits {limits[0]:g} to {limits[1]:g}."
         )
     return number
+
+
+def as_probabilities(values: Any) -> Array:
+    """Numbers from 0 to 1, in the shape that they were given."""
+    array = np.asarray(values, float)
+    if not ((array >= 0) & (array <= 1)).all():
+        raise ValueError(f"probabilities must lie between 0 and 1, such as 0.95, not {values}.")
+    return array
+
+
+def require_name(name: Any, names: Collection[str]) -> None:
+    """Of a parameter, or of one element of a vector."""
+    if name not in names:
+        raise ValueError(f"The parameter must be one of {list(names)[:20]}, not {name!r}.")

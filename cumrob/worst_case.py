@@ -16,7 +16,7 @@ from cumrob.eigenproblem import Factors, solve
 from cumrob.inputs import DATA, MODEL
 from cumrob.problem import Problem
 from cumrob.steps import Direction, Perturbation, take_step
-from cumrob.validation import Array, NoRateError, as_number
+from cumrob.validation import Array, NoRateError, as_number, require_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,8 +134,7 @@ class WorstCase:
             raise ValueError(f'kind must be "shares", "posterior" or "data", not {kind!r}.')
         if kind != "posterior" and (epsilon, parameter) != (None, None):
             raise ValueError('epsilon and parameter apply only to kind="posterior".')
-        if parameter not in (None, *names):
-            raise ValueError(f"parameter must be one of {names[:20]}, not {parameter!r}.")
+        require_name(parameter or names[0], names)
         if kind == "shares":
             return plots.shares(ax, self.shares, self.k)
         if kind == "data":

@@ -195,6 +195,11 @@ def test_a_quantity_that_cannot_work_is_explained(quantity, message, draws):
         result.sensitivity(quantity)
 
 
+def test_an_index_with_a_default_keeps_its_direct_effect():
+    found = RESULT.sensitivity(lambda theta, power=2: b10(theta, power))
+    assert found.rate == RESULT.sensitivity(b10).rate
+
+
 def test_a_quantity_prints_in_its_own_units():
     assert "b10 is 26.88 (sd 2.76)" in str(RESULT.sensitivity(b10))
     assert "1000073.4 " in str(RESULT.sensitivity(lambda theta: theta + 1e6))

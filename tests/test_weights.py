@@ -1,5 +1,7 @@
 """Data that move by their weights, censored or not."""
 
+import pickle
+
 import numpy as np
 import pytest
 from cases import as_general
@@ -124,6 +126,11 @@ def test_censored_counts_include_their_ends_and_covariates_line_up():
     r = np.linspace(1e-6, 15, 100_001)
     likelihood = stats.poisson.pmf(3, r) * stats.poisson.cdf(1, 2 * r) * stats.poisson.sf(4, 4 * r)
     assert result.posterior.mean["r"] == approx(np.average(r, weights=likelihood * r * np.exp(-r)))
+
+
+def test_a_censored_result_can_be_pickled(prior, model, x):
+    result = cr.cumulative_robustness(prior, model, cr.Censored.right(x, censored=x > 1))
+    assert pickle.loads(pickle.dumps(result)).perturbed(0.1).model == result.perturbed(0.1).model
 
 
 def test_an_exact_zero_among_censored_values_needs_a_density():

@@ -12,7 +12,7 @@ from cumrob.conjugate.law import Law
 from cumrob.conjugate.special import log_moment, second_difference
 from cumrob.general.points import Function, WeightedPoints
 from cumrob.general.quadrature import Line, Quadrature
-from cumrob.validation import Array, as_number, as_positive
+from cumrob.validation import Array, as_number, as_positive, as_probabilities, require_name
 
 RELATIVE_SD_LIMITS = (1e-10, 1e6)
 ALPHA1_LIMITS = (1e-6, 1e24)
@@ -88,11 +88,13 @@ class ConjugatePrior:
 
     def quantile(self, name: str, probabilities: Any) -> Any:
         """The quantiles, as :class:`WeightedPoints` gives them. The ``name`` is ``"theta"``."""
-        return {"theta": self.dist}[name].ppf(probabilities)
+        require_name(name, ["theta"])
+        return self.dist.ppf(as_probabilities(probabilities))
 
     def pdf(self, name: str, grid: Array) -> Array:
         """The density, likewise."""
-        return {"theta": self.dist}[name].pdf(grid)
+        require_name(name, ["theta"])
+        return self.dist.pdf(grid)
 
     def resolve(self, function: Function) -> WeightedPoints:
         """Weighted points on which the moments of a function of θ can be taken."""

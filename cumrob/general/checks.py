@@ -1,7 +1,5 @@
 """Refusals of priors and models that would give a wrong answer, each with its cause."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from cumrob.data import Censored
@@ -19,7 +17,10 @@ def require_rowwise(function: Function, points: Points) -> None:
     """Raise unless a function gives the last point the same values alone as among the others."""
     together, alone = function(points)[-1], function(take(points, [-1]))[0]
     if not np.allclose(together, alone, rtol=1e-6, atol=0, equal_nan=True):
-        raise ValueError("Its value at one point depends on the other points.")
+        raise ValueError(
+            "The function's value at one point depends on the other points. Write it for one point "
+            "at a time, with no mean or sum over them."
+        )
 
 
 @np.errstate(all="ignore")
@@ -38,11 +39,12 @@ def require_usable(joint: Joint) -> bool:
                 require_rowwise(term.log_density, points)
         except (TypeError, ValueError, IndexError) as error:
             raise ValueError(
-                f"{term.label.capitalize()} could not be evaluated. Parameters arrive with a row "
-                "for each of many points, so use NumPy's functions, not math's, and write "
-                "beta @ X.T and beta[:, [0]], not X @ beta or beta[0]. A covariate must be a NumPy "
-                f"array with one value for each of the {joint.likelihood.size} observations. A "
-                f"vector's prior needs .expand(size).\n{error}"
+                f"{term.label.capitalize()} could not be evaluated: {error}\nParameters arrive "
+                "with a row for each of many points. So use NumPy's functions, not math's, and "
+                "write beta @ X.T and beta[:, [0]], not X @ beta or beta[0]. A covariate must be "
+                "a NumPy array, not a Series, with one value for each of the "
+                f"{joint.likelihood.size} observations. A vector's prior needs .expand(size). "
+                "SciPy's Mixture takes no arrays, so it cannot depend on a parameter."
             ) from error
         if law.discrete and term.owner != MODEL:
             raise ValueError(f"The prior of {term.owner!r} must be continuous.")
@@ -55,29 +57,32 @@ def require_usable(joint: Joint) -> bool:
     return law.discrete
 
 
-def require_defined(joint: Joint, parameters: Iterable[str]) -> None:
+def require_defined(joint: Joint, moving: set[str]) -> None:
     """Refuse a moving prior with mass where a law is undefined, since A_PR would count that mass.
 
-    At a few points from the prior, each parameter in turn is sent far down and far up.
+    From near the middle, each parameter that moves with the inputs is sent across its prior.
     """
-    middles = np.random.default_rng(0).normal(size=(4, joint.unknowns))
-    for name in parameters:
-        z = np.tile(middles, (2, 1))
-        joint.terms[name].at(joint.split(z))[:, 0] = np.repeat([-FAR, FAR], len(middles))  # A view.
+    for prior in joint.priors:
+        if not moving & {prior.owner, *prior.parents}:
+            continue
+        moving, z = moving | {prior.owner}, np.full((11, joint.unknowns), 0.1)
+        prior.at(joint.split(z))[:, 0] = np.linspace(-FAR, FAR, 11)  # This is a view of z.
         points = joint.at_normal_scores(z)
-        for term in (term for term in joint.terms.values() if name in term.parents):
-            undefined = np.isnan(term.law(points).support()[0]).any(axis=-1)
-            for row in np.flatnonzero(undefined & ~np.roll(undefined, len(middles))):
-                if not _is_beyond_floats(term, take(points, [row])):
+        for term in (term for term in joint.terms.values() if term.parents):
+            for row in np.flatnonzero(np.isnan(term.law(points).support()[0]).any(axis=-1)):
+                point = take(points, [row])
+                if not _is_beyond_floats(term, point):
                     raise ValueError(
-                        f"The prior of {name!r} has mass where {term.label} is undefined, as at "
-                        f"{name} = {points[name][row].flat[0]:.3g}. Give it a prior that stays in "
-                        "range, such as stats.halfnorm or stats.truncnorm for a scale."
+                        f"The prior of {prior.owner!r} has mass where {term.label} is undefined, "
+                        f"as at {point[prior.owner].flat[0]:.3g}. Give it a prior that stays in "
+                        "range, such as stats.halfnorm for a scale or stats.beta for a chance."
                     )
 
 
 def _is_beyond_floats(term: Term, point: Points) -> bool:
     """Whether a law is undefined only because a number overflowed, or rounded to zero."""
+    if not all(np.isfinite(point[name]).all() for name in term.parents):
+        return True
     try:
         with np.errstate(over="raise", divide="raise"):
             law = term.law(point)
@@ -100,7 +105,8 @@ def require_no_underflow(joint: Joint, lost: Points, peak: Points) -> None:
             logs = term.log_densities(law, block)
             logs[(logs == -np.inf) & term.in_support(law, block)] = floor
             most[rows] += logs.sum(axis=1)
-    if np.any(most > joint.log_density(peak) - UNSEEN):
+    # Where a value has rounded to an edge, an infinite density stands for next to no mass.
+    if np.any(most[most < np.inf] > joint.log_density(peak) - UNSEEN):
         raise ValueError(
             "The posterior may lie where SciPy's density for a prior or the model underflows to "
             "zero. Check that the prior suits the data's units, and look for a wild observation."

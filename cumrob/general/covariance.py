@@ -33,15 +33,20 @@ class Covariance:
         self.joint, self.coordinates = joint, coordinates
         self.steps, self.data_distance = steps, data_distance
 
-    def factor(self, points: WeightedPoints, rule: Differences) -> tuple[PosteriorFactor, Array]:
+    def factor(
+        self, points: WeightedPoints, rule: Differences
+    ) -> tuple[PosteriorFactor, dict[str, Array]]:
         """A factor of the covariance, and each term's log density, with a row for each point."""
         table = points.evaluate(partial(self._table, rule))
-        if not np.isfinite(points.weights @ table).all():
+        logs, keywords, data = self._split(table)
+        by_term = dict(zip(self.joint.terms, logs.T, strict=True))
+        if not all(
+            np.isfinite(points.weights @ part).all() for part in (by_term[MODEL], keywords, data)
+        ):
             for changes in {}, self.steps.get(MODEL, {}):
                 explain(Joint(self.joint.inputs.moved(changes)), points.points, everywhere=False)
             raise ValueError("The prior or the model cannot be differentiated at some points.")
-        logs, keywords, data = self._split(table)
-        return PosteriorFactor(points.standardize(keywords), points.standardize(data)), logs
+        return PosteriorFactor(points.standardize(keywords), points.standardize(data)), by_term
 
     def _split(self, table: Array) -> list[Array]:
         """Views of a table's columns: each term's log density, the keywords' scores, the data's."""

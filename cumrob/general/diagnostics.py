@@ -17,7 +17,7 @@ ERRORS = 5  # A flow of this many standard errors is refused.
 LEAST_FLOW = 0.002  # So is none smaller than this, whose error may rest on a handful of moves.
 FEW_DRAWS = 30  # At this effective number, twice as many errors are allowed.
 JUMP = 0.6  # In posterior standard deviations.
-MOST_VALUES = 2_000_000  # Log densities for the test, unless one axis needs more.
+MOST_VALUES = 4_000_000  # Log densities for the test, unless two axes need more.
 LEAST_TESTED = 2000  # Draws on each axis, which is enough to find a spread that is 15% off.
 MOST_AXES = 50
 MOST_SCORE = 7.0  # Further out in a prior's tail, some of SciPy's quantiles lose their digits.
@@ -29,9 +29,9 @@ def require_posterior(given: Any, draws: Draws, joint: Joint, logs: dict[str, Ar
     """``logs`` has each term's log density at the draws, and ``given`` is what the user passed."""
     _compare_stored(given, logs)
     z, here, log_density = _coordinates(draws, joint, logs)
-    # Scalars come first, since a mistyped prior shows in them and not in a vector's elements.
-    sizes = np.concatenate([np.full(term.size, term.size) for term in joint.priors])
-    columns = np.argsort(sizes, kind="stable")[: min(MOST_AXES, len(z) // 20)]
+    # Scalars come first, since a mistyped prior shows in them, and then the likeliest elements.
+    order = np.lexsort([-_suspicion(stats.zscore(z), here), joint.sizes])
+    columns = order[: min(MOST_AXES, len(z) // 20)]
     _require_mixed(z[:, columns].T, draws.chains)
     cost = 2 * max(term.size for term in joint.terms.values())
     _require_stationary(z, columns, draws.chains, here, log_density, cost)
@@ -74,7 +74,8 @@ def _require_mixed(series: Array, chains: int) -> None:
     if stuck or rhat.max() > MOST_RHAT:
         raise ValueError(
             "The draws do not come from one posterior: their chains, or the parts of one chain, "
-            "disagree or are stuck. Drop the warm-up, and check that the sampler converged."
+            "disagree or are stuck. Keep the draws in their order, drop the warm-up, and check "
+            "that the sampler converged."
         )
     covariances = autocovariances(ranks[:, None]).mean(axis=0)
     correlations = np.abs(covariances[1 : size // 2] / covariances[0])
@@ -102,10 +103,11 @@ def _require_stationary(
     root = vectors * np.sqrt(np.maximum(values, 1e-14)) @ vectors.T * sd
     standard = centred @ np.linalg.inv(root)
 
-    axes = int(np.clip(MOST_VALUES // (cost * LEAST_TESTED), 1, len(columns)))
-    every = 1 if cost * axes * size <= MOST_VALUES else max(1, size // LEAST_TESTED)
+    # Large data make a jump costly, and then only the most suspect axes are tried.
+    axes = np.argsort(-_suspicion(standard, here))[: max(2, MOST_VALUES // (cost * LEAST_TESTED))]
+    every = 1 if cost * axes.size * size <= MOST_VALUES else max(1, size // LEAST_TESTED)
     rows = np.arange(size).reshape(chains, -1)[:, ::every]
-    for axis in range(axes):
+    for axis in axes:
         jump = np.zeros(z.shape[1])
         jump[columns] = JUMP * root[axis]
         trials = np.concatenate([z[rows.ravel()] + jump, z[rows.ravel()] - jump])
@@ -122,6 +124,12 @@ def _require_stationary(
                 "step would move them away. Check that all three match the fit, and that it "
                 "converged."
             )
+
+
+def _suspicion(standard: Array, logs: Array) -> Array:
+    """How far each axis is from Cov(s, log p) = 0 and Cov(s², log p) = -1, as for normal draws."""
+    centred = (logs - logs.mean()) / logs.size
+    return np.hypot(centred @ standard, (centred @ standard**2 + 1) / np.sqrt(2))
 
 
 def _coordinates(

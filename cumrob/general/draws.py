@@ -65,7 +65,10 @@ def _read_one(draws: Any, term: Term) -> Array:
     """One parameter's draws, shaped (chain, draw) or (chain, draw, element)."""
     name, label = term.owner, f"draws[{term.owner!r}]"
     if name not in names(draws):
-        raise ValueError(f"The parameter {name!r} has no draws, among {names(draws)[:20]}.")
+        raise ValueError(
+            f"The parameter {name!r} has no draws, among {names(draws)[:20]}. A vector's "
+            "draws are one array, with a column for each element."
+        )
     given = by_chain(draws[name], label)
     require_finite(given, label)
     element = (term.size,) if term.source.size else ()

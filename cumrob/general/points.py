@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special, stats
 
-from cumrob.validation import Array
+from cumrob.validation import Array, as_probabilities, require_name
 
 Points = dict[str, Array]  # By parameter: shaped (point,) for a scalar, and (point, element).
 Function = Callable[[Points], Array]
@@ -83,7 +83,7 @@ class WeightedPoints:
 
     @property
     def mean(self) -> dict[str, Any]:
-        """The mean of each parameter, or ``inf`` if quadrature shows that there is none."""
+        """The mean of each parameter, or ``inf`` if the integration shows that there is none."""
         return {name: mean for name, (mean, _) in self._moments.items()}
 
     @property
@@ -94,20 +94,25 @@ class WeightedPoints:
     def quantile(self, name: str, probabilities: Any) -> Any:
         """One parameter's quantiles: ``quantile("theta", [0.05, 0.95])`` is a 90% interval."""
 
+        known = self.points | scalars(self.points)
+        require_name(name, known)
+        wanted = special.ndtri(as_probabilities(probabilities))
+
         def of_scalar(values: Array) -> Any:
             order = np.argsort(values)
             below = np.cumsum(self.weights[order]) - self.weights[order] / 2
             # Against normal scores a quantile function is nearly straight.
             scores = special.ndtri(np.clip(below, NEGLIGIBLE, 1 - NEGLIGIBLE))
-            return np.interp(special.ndtri(probabilities), scores, values[order])
+            return np.interp(wanted, scores, values[order])
 
-        return np.apply_along_axis(of_scalar, 0, (self.points | scalars(self.points))[name])[()]
+        return np.apply_along_axis(of_scalar, 0, known[name])[()]
 
     def pdf(self, name: str, grid: Array) -> Array:
         """The density of a scalar or of an element such as ``"effect[0]"``.
 
         It is exact from quadrature, and smoothed from random points.
         """
+        require_name(name, scalars(self.points))
         return stats.gaussian_kde(scalars(self.points)[name], weights=self.weights)(grid)
 
     @cached_property

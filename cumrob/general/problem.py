@@ -34,10 +34,10 @@ class GeneralProblem:
     def __init__(
         self, joint: Joint, vary: set[str], distance: type[DataDistance], draws: Any, seed: int
     ) -> None:
-        self.inputs, self.x, self._seed = joint.inputs, joint.inputs.x, seed
+        self._joint, self.inputs, self.x, self._seed = joint, joint.inputs, joint.inputs.x, seed
         self._coordinates = coordinates = self.inputs.coordinates(vary)
         moving = {owner: term.moved_by(coordinates) for owner, term in joint.terms.items()}
-        require_defined(joint, [name for name in self.inputs.priors if moving[name]])
+        require_defined(joint, {owner for owner in moving if moving[owner]})
 
         observations = len(self.x) if "data" in vary else 0
         _require_room(FEWEST_NODES, observations)
@@ -55,10 +55,9 @@ class GeneralProblem:
 
         steps = {owner: information.steps for owner, information in self._informations.items()}
         self._covariance = Covariance(joint, coordinates, steps, self.data_distance)
-        factor, logs = self._covariance.factor(posterior, self._rule)
-        self._log_joint = logs.sum(axis=1)
+        factor, self._logs = self._covariance.factor(posterior, self._rule)
         if isinstance(posterior, Draws):
-            require_posterior(draws, posterior, joint, dict(zip(joint.terms, logs.T, strict=True)))
+            require_posterior(draws, posterior, joint, self._logs)
         costs = np.sum(np.vstack(list(of_inputs.values())) ** 2, axis=0)
         self._covariance.require_finite(posterior, factor, costs)
 
@@ -66,6 +65,9 @@ class GeneralProblem:
             PosteriorFactor(factor.keywords[i], factor.data[i]) for i in posterior.halves
         )
         self.factors = Factors(coordinates, of_inputs, factor, self._rising(), halves)
+        # The moments are taken now, while the model's covariates are surely as they were.
+        _ = posterior.mean
+        joint.remember(posterior.probe)
 
     def _integrate(self, joint: Joint) -> WeightedPoints:
         one_scalar = joint.unknowns == 1 and not joint.priors[0].source.size
@@ -97,7 +99,9 @@ class GeneralProblem:
     def follow(self, new: Inputs) -> tuple[WeightedPoints, float, float]:
         """Reweight the points, or integrate afresh if that is possible and would be better."""
         joint, old = Joint(new), self.posterior
-        change = old.evaluate(joint.log_density) - self._log_joint
+        self._joint.require_unchanged()
+        changed = dict.fromkeys([*self._informations, MODEL])
+        change: Any = sum(old.evaluate(joint.terms[o].log_density) - self._logs[o] for o in changed)
         if not np.isfinite(change).all():
             explain(joint, old.points, everywhere=False)
             raise ValueError("The new inputs rule out a part of the posterior.")

@@ -52,9 +52,10 @@ class Proposal:
 
 
 def _terms(y: Array, group: slice) -> Array:
-    """1, t and t² for each earlier leader t. They level off beyond 4 sd, where points are few."""
-    t = 4 * np.tanh(y[:, : group.start] / 4)
-    return np.column_stack([np.ones(len(t)), t, t * t])
+    """1, the earlier leaders and their products. They level off where points are few."""
+    t = np.column_stack([np.ones(len(y)), 4 * np.tanh(y[:, : group.start] / 4)])
+    first, second = np.triu_indices(t.shape[1])
+    return t[:, first] * t[:, second]
 
 
 def _predict(y: Array, group: slice, fit: Array) -> tuple[Array, Array]:

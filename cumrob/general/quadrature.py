@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 from cumrob.general.edges import Places
 from cumrob.general.points import Function, WeightedPoints
-from cumrob.validation import Array
+from cumrob.validation import Array, NoRateError, as_probabilities, require_name
 
 # Panels end where the density is this many nats below its peak. Beyond the last it underflows.
 LEVELS = [3, 12, 28, 60, 120, 240, 480, 700]
@@ -146,14 +146,16 @@ class Quadrature(WeightedPoints):
 
     @np.errstate(all="ignore")
     def pdf(self, name: str, grid: Array) -> Array:
-        logs = {self.name: self.line.of_theta}[name](np.ravel(grid).astype(float))
+        require_name(name, self.points)
+        logs = self.line.of_theta(np.ravel(grid).astype(float))
         return np.exp(logs - self.log_evidence).reshape(np.shape(grid))
 
     @np.errstate(all="ignore")
     def quantile(self, name: str, probabilities: Any) -> Any:
         """By integrating the polynomial that the rule fits on each panel."""
+        require_name(name, self.points)
         half = np.diff(self.ends) / 2
-        masses = half * ({self.name: self.heights}[name] @ _WEIGHTS)
+        masses = half * (self.heights @ _WEIGHTS)
         before = np.cumsum(masses) - masses
 
         def u_at(mass: float) -> float:
@@ -164,7 +166,7 @@ class Quadrature(WeightedPoints):
                 1 + optimize.brentq(lambda t: within(t) - wanted, -1, 1)
             )
 
-        u = np.vectorize(u_at)(np.multiply(probabilities, masses.sum()))
+        u = np.vectorize(u_at)(as_probabilities(probabilities) * masses.sum())
         return self.line.places(u).x[()]
 
 
@@ -200,4 +202,6 @@ def _settle(integrands: Callable[[Array], Array], ends: Array) -> tuple[Array, A
         ends = np.insert(ends, np.flatnonzero(rough) + 1, (ends[:-1] + half)[rough])
         table, halves = np.repeat(table, 1 + rough, axis=1), np.repeat(rough, 1 + rough)
         table[:, halves] = on(_nodes(ends, halves))
-    raise not_converged("the integrand is infinite, too rough, or too narrow for floating point")
+    if len(table) > 1:
+        raise NoRateError("The quantity is too rough to integrate, or its variance is infinite.")
+    raise not_converged("the posterior is too rough, or too narrow for floating point")

@@ -3,12 +3,17 @@
 The work is done in the priors' normal scores z, where every prior is standard normal.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from scipy import optimize, special
 
 from cumrob.general.checks import explain, require_no_underflow
-from cumrob.general.points import NEGLIGIBLE, Points, WeightedPoints, effective_size, take
+from cumrob.general.points import NEGLIGIBLE, Function, Points, WeightedPoints, effective_size, take
 from cumrob.general.proposal import Proposal
+from cumrob.general.quadrature import Line, is_peak
+from cumrob.general.search import SCORES, survey
 from cumrob.general.terms import Joint
 from cumrob.validation import Array
 
@@ -17,6 +22,7 @@ SWARMS, PARTICLES = 2, 256  # Two swarms that settle on different peaks show tha
 SCOUTS_POWER = 8.0  # Of the likelihood. At this power, a peak that only the prior made has gone.
 MOST_STAGES, MOST_FITS = 300, 60
 SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
+WIDENING = 1.3  # Their totals are few and skewed, so two plain errors would cover only nine in ten.
 EXPONENTS = 10, 13  # A scramble has from 2¹⁰ to 2¹³ points.
 WANTED = 2000  # Effective points for each unknown, up to ten. Fewer than this in all are refused.
 MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
@@ -39,9 +45,21 @@ class SobolPoints(WeightedPoints):
         self.halves = slice(middle), slice(middle, None)
 
     def error(self, influence: Array) -> float:
-        """From the spread of the batches, widened to the standard deviation of Student's t."""
+        """From the spread of the batches."""
         totals = np.bincount(self.batch, influence, SCRAMBLES)
-        return float(np.sqrt(SCRAMBLES * totals.var(ddof=3)))
+        return WIDENING * float(np.sqrt(SCRAMBLES * totals.var(ddof=1)))
+
+    def moments(self, function: Function) -> tuple[Any, Any]:
+        """Each is infinite if it rests on the last few points."""
+        mean, sd = super().moments(function)
+        gaps = np.abs(function(self.points) - mean)
+
+        def infinite(order: int) -> Any:
+            return np.apply_along_axis(
+                lambda g: self.rests_on_tail(self.weights * g**order), 0, gaps
+            )
+
+        return np.where(infinite(1), np.inf, mean)[()], np.where(infinite(2), np.inf, sd)[()]
 
     def rests_on_tail(self, terms: Array) -> bool:
         error = self.error(terms - self.weights * terms.sum())
@@ -64,6 +82,7 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
     particles = np.concatenate(swarms)
     # A prior in conflict with the data can make a peak near itself, and hide a higher one beyond.
     scouts = np.concatenate(_temper(joint, swarms, 1, SCOUTS_POWER, rng))
+    scouts = np.vstack([scouts, *_scan(joint, particles)])
     proposal, efficiency = _adapt(joint, particles, rng)
 
     wanted = WANTED * min(joint.unknowns, 10) / efficiency / SCRAMBLES
@@ -103,8 +122,12 @@ def _log_prior(z: Array) -> Array:
     return -np.sum(z * z + np.log(2 * np.pi), axis=-1) / 2
 
 
+def _log_height(joint: Joint, z: Array) -> Array:
+    return _log_prior(z) + _log_likelihood(joint, z)
+
+
 def _log_weights(joint: Joint, proposal: Proposal, z: Array, floor: float = -np.inf) -> Array:
-    heights = _log_prior(z) + _log_likelihood(joint, z)
+    heights = _log_height(joint, z)
     return np.where(heights > floor, heights - proposal.log_density(z), -np.inf)
 
 
@@ -128,6 +151,22 @@ def _temper(joint: Joint, z: Array, power: float, last: float, rng: np.random.Ge
         if power > last - 1e-12:
             return z
     raise too_hard("it is too far from the prior, or too much narrower")
+
+
+def _scan(joint: Joint, particles: Array) -> Iterator[Array]:
+    """The peaks along each scalar, across its whole prior, with the rest held at the best particle.
+
+    A narrow peak, such as that of a second season, has too little of the prior for a swarm to meet.
+    """
+    best = particles[np.argmax(_log_height(joint, particles))]
+    for column in np.flatnonzero(joint.sizes == 1):
+
+        def along(u: Array, column: Any = column) -> Array:
+            return np.where(np.arange(best.size) == column, u[:, None], best)
+
+        line = Line(-np.inf, np.inf, lambda u: _log_height(joint, along(u)))
+        grid, logs = survey(line, SCORES, joint.likelihood.size)
+        yield along(grid[is_peak(logs)])
 
 
 def _rise(logs: Array, most: float, keeping: float) -> float:

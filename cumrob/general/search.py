@@ -1,5 +1,7 @@
 """Find the posterior of one parameter, wherever it lies."""
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
@@ -12,6 +14,7 @@ from cumrob.validation import Array
 
 POINTS_PER_PEAK = 30  # A grid too coarse to follow the density has a peak at every third point.
 MOST_POINTS, MOST_VALUES = 2**17, 200_000_000  # Of the grid, and of the grid times the data.
+SCORES = np.linspace(-6, 6, 49)  # The normal scores of the quantiles that span a prior.
 STEEP = 8.0  # Nats between neighbours.
 
 
@@ -20,12 +23,11 @@ def integrate(joint: Joint) -> Quadrature:
     (term,) = joint.priors
     name, prior = term.owner, term.law({})
     low, high = np.ravel(prior.support())
-    line = Line(low, high, lambda theta: joint.log_density({name: theta}))
+    line = Line(low, high, partial(_log_density, joint, name))
 
-    z = np.linspace(-6, 6, 49)
-    quantiles = np.clip(prior.at_normal_score(z), near(low, +1, OUTER), near(high, -1, OUTER))
-    across, across_logs = _survey(line, z, line.u(quantiles), joint.likelihood.size)
-    lower, middle, upper = np.interp([-0.67, 0, 0.67], z, line.u(quantiles))
+    quantiles = np.clip(prior.at_normal_score(SCORES), near(low, +1, OUTER), near(high, -1, OUTER))
+    across, across_logs = survey(line, line.u(quantiles), joint.likelihood.size)
+    lower, middle, upper = np.interp([-0.67, 0, 0.67], SCORES, line.u(quantiles))
     ladder = middle + (upper - lower or 1.0) * np.sinh(np.linspace(-70, 70, 281))
     x = np.unique(ends(joint.inputs.x))
     others = np.append(ladder, line.u(np.append(x[:: x.size // 200 + 1], (x[0] + x[-1]) / 2)))
@@ -43,17 +45,25 @@ def integrate(joint: Joint) -> Quadrature:
     return Quadrature.around(name, line, grid, logs)
 
 
-def _survey(line: Line, z: Array, quantiles: Array, observations: int) -> tuple[Array, Array]:
+def _log_density(joint: Joint, name: str, theta: Array) -> Array:
+    joint.require_unchanged()
+    return joint.log_density({name: theta})
+
+
+def survey(line: Line, quantiles: Array, observations: int) -> tuple[Array, Array]:
     """A grid across the prior that is fine enough to follow the posterior's ups and downs."""
     size = 256
     while size <= MOST_POINTS and (size == 256 or size * observations <= MOST_VALUES):
         # Normal scores of twice the usual spread reach the prior's tails too.
-        grid = np.unique(np.interp(2 * special.ndtri((np.arange(size) + 0.5) / size), z, quantiles))
+        z = 2 * special.ndtri((np.arange(size) + 0.5) / size)
+        grid = np.unique(np.interp(z, SCORES, quantiles))
         logs = line.log_density(grid)
         if np.sum(is_peak(logs)) * POINTS_PER_PEAK < size:
             return grid, logs
         size *= 2
-    raise not_converged("the posterior has too many peaks for a prior this wide")
+    raise ValueError(
+        "The posterior has too many peaks to search. Narrow the prior, or pass draws=."
+    )
 
 
 def _close_in(line: Line, grid: Array, logs: Array) -> tuple[Array, Array]:

@@ -80,6 +80,21 @@ class Joint:
         self.terms = {owner: Term(owner, inputs) for owner in (*inputs.priors, MODEL)}
         self.likelihood = self.terms[MODEL]
         self.unknowns = sum(self.terms[name].size for name in inputs.priors)
+        self._remembered: tuple[Points, Array] | None = None
+
+    def remember(self, points: Points) -> None:
+        self._remembered = points, self.log_density(points)
+
+    def require_unchanged(self) -> None:
+        """A function sees its covariates as they are now, and they may have been reassigned."""
+        if self._remembered is None:
+            return
+        points, logs = self._remembered
+        if not np.allclose(self.log_density(points), logs, rtol=1e-12):
+            raise ValueError(
+                "A variable that the model's function uses has changed since this result was "
+                "computed. Compute it again."
+            )
 
     @cached_property
     def priors(self) -> list[Term]:
@@ -92,6 +107,11 @@ class Joint:
             raise ValueError(
                 f"The priors depend on each other in a circle: {error.args[1]}."
             ) from None
+
+    @property
+    def sizes(self) -> Any:
+        """For each unknown, in the same order, the size of the parameter to which it belongs."""
+        return np.concatenate([np.full(term.size, term.size) for term in self.priors])
 
     def log_density(self, points: Points) -> Array:
         total = np.sum([term.log_density(points) for term in self.terms.values()], axis=0)

@@ -36,6 +36,11 @@ class _Wrapper:
                 f"{arrays[0]} is an array, but keywords are single numbers that may move. "
                 "Use a covariate directly inside the function."
             )
+        if infinite := [name for name, value in keywords.items() if value in (np.inf, -np.inf)]:
+            raise ValueError(
+                f"{infinite[0]} is infinite, but keywords are numbers that may move. Write it into "
+                "the function: Prior(lambda scale: stats.truncnorm(0, np.inf, 0, scale), scale=1)."
+            )
         self.function = function
         self.keywords = {name: as_number(value, name) for name, value in keywords.items()}
         self.arguments = [name for name in required_arguments(function) if name not in keywords]

@@ -233,3 +233,12 @@ def test_vectors_of_any_size_from_draws():
     result = cr.cumulative_robustness(prior, model, y, vary="prior", draws=draws)
     assert result.k == approx(0.5, abs=4 * result.standard_error)
     assert result.posterior.quantile("mean", [0.1, 0.9]).shape == (2, 500)
+
+
+@pytest.mark.parametrize("column", [0, 3, 7])
+@pytest.mark.parametrize("factor", [1.15, 2])
+def test_large_data_do_not_hide_one_wrong_coefficient(column, factor):
+    rng = np.random.default_rng(column)
+    regression = Regression(8, rng, n=600)
+    with pytest.raises(ValueError, match="do not come from"):
+        regression.analyse(rng, spread=np.where(np.arange(8) == column, factor, 1))

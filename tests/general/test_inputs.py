@@ -130,3 +130,43 @@ def test_scipys_newer_distributions_serve_as_the_frozen_ones_do():
         assert second.k == pytest.approx(first.k, rel=1e-6)
     laws = (stats.Normal(), stats.Normal(mu=1, sigma=1)), (stats.norm(), stats.norm(1))
     assert cr.prohorov_distance(*laws[0]) == pytest.approx(cr.prohorov_distance(*laws[1]))
+
+
+@pytest.mark.parametrize(
+    ("prior", "model"),
+    [
+        (cr.Prior(stats.norm, loc=0.3, scale=0.2), cr.Model(lambda p: stats.binom(10, p))),
+        (cr.Prior(stats.norm, loc=0, scale=100), cr.Model(lambda p: stats.binom(10, p))),
+        (
+            cr.Prior(stats.norm, loc=0.3, scale=0.5).expand(3),
+            cr.Model(lambda p: stats.binom(10, p)),
+        ),
+        (
+            {"m": cr.Prior(stats.norm, loc=1), "s": cr.Prior(lambda m: stats.norm(m, 1))},
+            cr.Model(lambda s: stats.norm(0, s)),
+        ),
+    ],
+    ids=["on both sides", "nearly everywhere", "in a vector", "through a parent"],
+)
+def test_a_moving_prior_must_keep_the_model_defined(prior, model):
+    with pytest.raises(ValueError, match="mass where the model is undefined"):
+        cr.cumulative_robustness(prior, model, [1, 2, 3], vary="prior")
+
+
+def test_a_covariate_that_is_reassigned_later_spoils_nothing_silently():
+    t = np.array([1.0, 2.0, 3.0])
+    prior = cr.Prior(stats.norm, loc=0)
+    result = cr.cumulative_robustness(prior, cr.Model(lambda b: stats.norm(b * t)), [1, 3, 2])
+    t = 2 * t
+    assert result.posterior.mean["b"] == pytest.approx(13 / 15)
+    for call in result.summary, lambda: result.perturbed(0.01), lambda: result.posterior.density:
+        with pytest.raises(ValueError, match="has changed"):
+            call()
+
+
+@pytest.mark.parametrize("prior", [PRIOR, PRIOR.expand(1)], ids=["quadrature", "sampling"])
+def test_a_quantile_needs_a_name_and_a_probability(prior):
+    posterior = cr.cumulative_robustness(prior, MODEL, [1, 3, 2]).posterior
+    for arguments, message in (("theta", 95), "between 0 and 1"), (("mu", 0.5), "one of"):
+        with pytest.raises(ValueError, match=message):
+            posterior.quantile(*arguments)

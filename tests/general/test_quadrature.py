@@ -145,7 +145,7 @@ def test_it_says_so_when_it_cannot_converge():
     with pytest.raises(ValueError, match="did not converge"):
         spike = cr.Model(lambda theta: stats.norm(0, theta))
         cr.cumulative_robustness(cr.Prior(stats.expon, scale=1), spike, [0, 0], vary="prior")
-    with pytest.raises(ValueError, match="did not converge"):
+    with pytest.raises(ValueError, match="too many peaks"):
         rough = cr.Model(lambda theta: stats.norm(np.sin(1e6 * theta), 1))
         cr.cumulative_robustness(cr.Prior(stats.norm, loc=0), rough, [0.1, 0.5])
 

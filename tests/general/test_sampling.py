@@ -96,13 +96,25 @@ def test_two_peaks_are_both_weighed_or_refused(noise, seed):
         assert result.posterior.mean["a"] == approx(mean.item(), abs=0.05)
 
 
+@pytest.mark.parametrize("factor", [5, 50, 5000])
+def test_a_funnel_is_right_or_refused(factor):
+    errors, tau = SCHOOLS.standard_error / factor, np.linspace(0.01, 80, 1000)
+    laws = (stats.multivariate_normal(cov=25 + np.diag(each**2 + errors**2)) for each in tau)
+    weights = np.array([law.pdf(SCHOOLS.effect) for law in laws]) * HALF_CAUCHY.dist.pdf(tau)
+    try:
+        result = cr.cumulative_robustness(*schools(errors=errors), vary="prior")
+    except ValueError as error:
+        assert factor > 5 and "funnel" in str(error)
+    else:
+        assert result.posterior.mean["tau"] == approx(np.average(tau, weights=weights), rel=0.01)
+
+
 SAMPLE = stats.norm.ppf(np.arange(1, 61) / 61)
 
 
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        (schools(errors=SCHOOLS.standard_error / 50), "funnel"),
         # The peak at mu = 5 and sigma = 12 hides one at mu = 17 that is e¹⁵ times as heavy.
         (({"mu": normal(1), "sigma": HALF_CAUCHY}, LOCATION_AND_SCALE, 17 + SAMPLE), "peaks"),
         (
@@ -116,7 +128,7 @@ SAMPLE = stats.norm.ppf(np.arange(1, 61) / 61)
         ((normal(1).expand(60), cr.Model(lambda m: stats.norm(m)), SAMPLE), "limits are 30"),
         ((*NORMAL[:2], np.arange(20_000.0)), "and 10,000"),
     ],
-    ids=["funnel", "hidden peak", "beyond normal scores", "unknowns", "observations"],
+    ids=["hidden peak", "beyond normal scores", "unknowns", "observations"],
 )
 def test_what_is_too_hard_is_refused(inputs, message):
     with pytest.raises(ValueError, match=f"{message}.*draws="):
@@ -148,3 +160,54 @@ def test_a_hierarchy_may_be_written_in_any_order():
     )
     assert first.k == approx(second.k, rel=0.02)
     assert first.perturbed(0.01).posterior.mean["effect"][0] > first.posterior.mean["effect"][0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_second_season_is_found_or_refused(seed):
+    t = np.arange(120.0)
+    y = np.sin(2 * np.pi * t / 3) + 0.6 * np.sin(2 * np.pi * t / 40)
+    y += 0.5 * np.random.default_rng(0).normal(size=120)
+    priors = {"p": cr.Prior(lambda: stats.uniform(2, 100)), "a": normal(1)}
+    model = cr.Model(lambda p, a: stats.norm(a * np.sin(2 * np.pi * t / p), 0.5))
+    try:
+        result = cr.cumulative_robustness(priors, model, y, rng=seed)
+    except ValueError as error:
+        assert "several peaks" in str(error)
+    else:
+        assert result.posterior.mean["p"] == approx(3.0035, abs=1e-3)
+
+
+def test_a_hierarchy_agrees_with_its_marginal_model():
+    top = {"m": cr.Prior(stats.beta, a=1, b=1), "c": cr.Prior(stats.gamma, a=2, scale=10)}
+    rates = {"p": cr.Prior(lambda m, c: stats.beta(m * c, (1 - m) * c)).expand(3)}
+    marginal = cr.Model(lambda m, c: stats.betabinom(20, m * c, (1 - m) * c))
+    full, short = (
+        cr.cumulative_robustness(*inputs, [3, 0, 9], vary="prior")
+        for inputs in ((top | rates, cr.Model(lambda p: stats.binom(20, p))), (top, marginal))
+    )
+    assert full.k == approx(short.k, rel=0.02)
+    assert full.perturbed(0.01).input_distance == approx(1e-4, rel=0.05)
+
+
+def test_varying_intercepts_agree_with_a_grid():
+    rng, group = np.random.default_rng(1), np.repeat(np.arange(8), 10)
+    y = rng.normal(size=8)[group] + rng.normal(size=80)
+    priors = {
+        "mu": normal(5),
+        "tau": cr.Prior(stats.halfnorm, scale=2),
+        "effect": cr.Prior(lambda mu, tau: stats.norm(mu, tau)).expand(8),
+    }
+    result = cr.cumulative_robustness(
+        priors, cr.Model(lambda effect: stats.norm(effect[:, group])), y
+    )
+    tau, means = np.linspace(0.001, 8, 800), y.reshape(8, 10).mean(axis=1)
+    laws = (stats.multivariate_normal(cov=25 + (each**2 + 0.1) * np.eye(8)) for each in tau)
+    weights = np.array([law.pdf(means) for law in laws]) * priors["tau"].dist.pdf(tau)
+    assert result.posterior.mean["tau"] == approx(np.average(tau, weights=weights), rel=0.01)
+
+
+def test_moments_that_do_not_exist_are_not_printed_as_numbers():
+    prior, t = cr.Prior(stats.cauchy, loc=0, scale=2.5), np.arange(-4.5, 5)
+    model = cr.Model(lambda a, b: stats.bernoulli(special.expit(a + b * t)))
+    result = cr.cumulative_robustness({"a": prior, "b": prior}, model, t > 0)
+    assert result.summary().rows[2][:4] == ["b", "inf", "inf", "?"]
