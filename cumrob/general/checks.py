@@ -3,6 +3,7 @@
 import numpy as np
 
 from cumrob.data import Censored
+from cumrob.general.chart import Chart
 from cumrob.general.points import Function, Points, blocks, count, take
 from cumrob.general.terms import Joint, Term
 from cumrob.inputs import MODEL
@@ -67,15 +68,15 @@ def require_defined(joint: Joint, moving: set[str]) -> None:
             continue
         moving, z = moving | {prior.owner}, np.full((11, joint.unknowns), 0.1)
         prior.at(joint.split(z))[:, 0] = np.linspace(-FAR, FAR, 11)  # This is a view of z.
-        points = joint.at_normal_scores(z)
+        points = Chart(joint).points(z)
         for term in (term for term in joint.terms.values() if term.parents):
             for row in np.flatnonzero(np.isnan(term.law(points).support()[0]).any(axis=-1)):
                 point = take(points, [row])
                 if not _is_beyond_floats(term, point):
                     raise ValueError(
                         f"The prior of {prior.owner!r} has mass where {term.label} is undefined, "
-                        f"as at {point[prior.owner].flat[0]:.3g}. Give it a prior that stays in "
-                        "range, such as stats.halfnorm for a scale or stats.beta for a chance."
+                        f"as at {point[prior.owner].flat[0]:.3g}. See that no keyword is out of "
+                        "its range, and use a prior that stays in range, such as stats.halfnorm."
                     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from cumrob.general.chart import Chart, log_normal
 from cumrob.general.draws import Draws, autocovariances, by_chain, error_of_mean, names
 from cumrob.general.terms import Joint
 from cumrob.inputs import MODEL
@@ -139,12 +140,9 @@ def _coordinates(
 
     In the priors' normal scores a hierarchy has no funnel, and so they are used where they can be.
     """
-
-    def of_scores(z: Array) -> Array:
-        return joint.likelihood.log_density(joint.at_normal_scores(z)) - np.sum(z * z, axis=1) / 2
-
-    z = joint.normal_scores(draws.points)
+    chart = Chart(joint)
+    z = chart.scores(draws.points)
     if np.abs(z).max() < MOST_SCORE:
-        return z, logs[MODEL] - np.sum(z * z, axis=1) / 2, of_scores
+        return z, logs[MODEL] + log_normal(z), chart.log_density
     plain = np.hstack([term.at(draws.points) for term in joint.priors])
     return plain, np.sum(list(logs.values()), axis=0), lambda z: joint.log_density(joint.split(z))

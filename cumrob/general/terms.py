@@ -125,18 +125,6 @@ class Joint:
             for term, piece in zip(self.priors, pieces, strict=True)
         }
 
-    def normal_scores(self, points: Points) -> Array:
-        """Φ⁻¹(F(θ | its parents)) for each unknown. Under the prior they are independent."""
-        return np.hstack([term.law(points).normal_score(term.at(points)) for term in self.priors])
-
-    def at_normal_scores(self, z: Array) -> Points:
-        """The inverse of ``normal_scores``."""
-        points = self.split(z)
-        for term in self.priors:
-            values = term.law(points).at_normal_score(term.at(points))
-            points[term.owner] = values.reshape(points[term.owner].shape)
-        return {name: points[name] for name in self.inputs.priors}
-
     def fitted_values(self, posterior: WeightedPoints) -> Array:
         """Each observation's median, at the posterior mean.
 

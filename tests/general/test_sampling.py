@@ -96,17 +96,17 @@ def test_two_peaks_are_both_weighed_or_refused(noise, seed):
         assert result.posterior.mean["a"] == approx(mean.item(), abs=0.05)
 
 
-@pytest.mark.parametrize("factor", [5, 50, 5000])
-def test_a_funnel_is_right_or_refused(factor):
+@pytest.mark.parametrize("factor", [2, 5, 50])
+def test_a_hierarchy_whose_data_are_strong(factor):
     errors, tau = SCHOOLS.standard_error / factor, np.linspace(0.01, 80, 1000)
     laws = (stats.multivariate_normal(cov=25 + np.diag(each**2 + errors**2)) for each in tau)
     weights = np.array([law.pdf(SCHOOLS.effect) for law in laws]) * HALF_CAUCHY.dist.pdf(tau)
-    try:
-        result = cr.cumulative_robustness(*schools(errors=errors), vary="prior")
-    except ValueError as error:
-        assert factor > 5 and "funnel" in str(error)
-    else:
-        assert result.posterior.mean["tau"] == approx(np.average(tau, weights=weights), rel=0.01)
+    found = cr.cumulative_robustness(*schools(errors=errors), vary="prior").posterior
+    mean = np.average(tau, weights=weights)
+    assert found.mean["tau"] == approx(mean, rel=0.005)
+    assert found.sd["tau"] == approx(
+        np.average((tau - mean) ** 2, weights=weights) ** 0.5, rel=0.03
+    )
 
 
 SAMPLE = stats.norm.ppf(np.arange(1, 61) / 61)
