@@ -13,7 +13,7 @@ pdf: .venv/extra-book
 	$(BUILD) --builder pdflatex
 
 test: .venv/extra-test
-	.venv/bin/pytest --nbval -n 2 --dist loadscope
+	OMP_NUM_THREADS=1 .venv/bin/pytest --nbval -n 2 --dist loadscope
 
 test-site: book .venv/extra-dev
 	.venv/bin/pytest -m browser tests

@@ -1,5 +1,7 @@
 """Time each public function beside a peer, in one run. Use ``make benchmark``."""
 
+import contextlib
+import io
 import itertools
 import logging
 import os
@@ -132,10 +134,13 @@ def summary(*inputs: Any) -> Any:
 
 def with_pymc(model: pm.Model) -> Any:
     with model:
-        fit = pm.sample(chains=4, progressbar=False, compute_convergence_checks=False)
+        fit = pm.sample(
+            chains=4, random_seed=0, progressbar=False, compute_convergence_checks=False
+        )
         pm.compute_log_likelihood(fit, progressbar=False)
         pm.stats.compute_log_prior(fit, progressbar=False)
-    return arviz_stats.psense_summary(arviz_base.convert_to_datatree(fit))
+    with contextlib.redirect_stdout(io.StringIO()):  # It prints advice.
+        return arviz_stats.psense_summary(arviz_base.convert_to_datatree(fit))
 
 
 def regression(size: int, n: int) -> Call:
