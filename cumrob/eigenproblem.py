@@ -3,6 +3,7 @@
 It works with factors F of the paper's matrices, A = FᵀF. A leading axis runs over data sets.
 """
 
+import sys
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -110,7 +111,7 @@ def _most_stretched(factor: PosteriorFactor) -> tuple[Array, Array]:
             unit = np.linalg.eigh(matrix.mT @ matrix)[1][..., -1]
         else:  # FFᵀ is the smaller matrix, and Fᵀ carries its eigenvector to that of FᵀF.
             unit = (matrix.mT @ np.linalg.eigh(matrix @ matrix.mT)[1][..., -1:])[..., 0]
-            unit = unit / np.maximum(np.sqrt(_square(unit)), np.finfo(float).tiny)[..., None]
+            unit = unit / np.maximum(np.sqrt(_square(unit)), sys.float_info.min)[..., None]
     return unit[..., :count], unit[..., count:]
 
 

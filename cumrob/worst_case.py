@@ -41,7 +41,7 @@ class WorstCase:
         self._problem, self._factors = problem, factors
         self._solution = solution = solve(factors, {*factors.of_inputs, DATA})
         self.k: Any = _plain(solution.k)
-        if not np.all(self.k > 0):
+        if not (solution.k > 0).all():
             raise NoRateError(
                 "What may move has no effect, or one too small for a float. By weights, that is so "
                 "of one observation, or of data that are all equal. Let another input vary."
@@ -174,4 +174,4 @@ class WorstCase:
 
 def _plain(value: Any) -> Any:
     """A float for one data set, and an array for many."""
-    return value if np.ndim(value) else float(value)
+    return value if isinstance(value, np.ndarray) and value.ndim else float(value)

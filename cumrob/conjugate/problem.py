@@ -59,7 +59,7 @@ class ConjugateProblem:
             if not (pull < MOST_PULL).all():
                 self._refuse_small_values()
             columns, pulls = [*columns, Tangents()], np.multiply.outer(pull, [*pulls, 1])
-        return Tangents(*np.transpose(columns)), pulls
+        return Tangents(*np.array(columns).T), pulls
 
     def _refuse_small_values(self) -> None:
         remedy = (

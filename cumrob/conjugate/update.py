@@ -73,7 +73,9 @@ def derivative(
     centre = w0 * change.centre + w1 * d_estimate
     centre += (excess * (d_alpha1 - change.shape) + mismatch * change.power) / p
     spread = v0 * change.spread - v1 * (change.power + change.shape / 2)
-    return np.stack(np.broadcast_arrays(centre, spread, change.power), axis=-2)
+    rows = np.empty((*centre.shape[:-1], 3, centre.shape[-1]))
+    rows[..., 0, :], rows[..., 1, :], rows[..., 2, :] = centre, spread, change.power
+    return rows
 
 
 def _unevenness(sums: Sums) -> Any:

@@ -111,7 +111,7 @@ def test_large_data_take_little_memory_and_may_not_change_unseen():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.nbytes / 4
-    for pair in [0, 1], [5, 5 + 2**14]:
+    for pair in [0, 1], [5, 5 + 2**13]:
         x[pair] = x[pair[::-1]]
         with pytest.raises(ValueError, match="x has changed"):
             result.perturbed(0.001)
