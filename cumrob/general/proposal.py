@@ -7,13 +7,14 @@ from cumrob.validation import Array
 
 LEADERS = 3  # The unknowns on which the others are regressed. Scalars, such as scales, come first.
 # Noise is sinh(au)/a for a normal u. A larger a gives heavier tails, and the leaders need those.
-LEADING_TAILS, OTHER_TAILS = 0.6, 0.25
+LEADING_TAILS, OTHER_TAILS = 0.6, 0.3
+TILT = 0.25  # The tails get extra weight in a fit, since a variance depends on the points there.
 
 
 class Proposal:
     """A chain of regressions, fitted to weighted points.
 
-    After correlations are removed, each unknown has a mean and a log spread that are quadratic in
+    After correlations are removed, each unknown has a mean and a log spread that are polynomials in
     the leaders before it. That follows a curved ridge, or the funnel below a scale parameter.
     """
 
@@ -52,10 +53,10 @@ class Proposal:
 
 
 def _terms(y: Array, group: slice) -> Array:
-    """1, the earlier leaders and their products. They level off where points are few."""
+    """1, the earlier leaders, their products and cubes. They level off where points are few."""
     t = np.column_stack([np.ones(len(y)), 4 * np.tanh(y[:, : group.start] / 4)])
     first, second = np.triu_indices(t.shape[1])
-    return t[:, first] * t[:, second]
+    return np.column_stack([t[:, first] * t[:, second], t[:, 1:] ** 3])
 
 
 def _predict(y: Array, group: slice, fit: Array) -> tuple[Array, Array]:
@@ -65,6 +66,8 @@ def _predict(y: Array, group: slice, fit: Array) -> tuple[Array, Array]:
 
 def _regress(y: Array, terms: Array, weights: Array) -> Array:
     """Coefficients for the mean, by least squares, and for the log spread, by Fisher scoring."""
+    weights = weights * np.sum(terms**2, axis=1) ** TILT
+    weights /= weights.sum()
     fit = np.linalg.pinv((terms.T * weights) @ terms) @ (terms.T * weights)
     squares = (y - terms @ (fit @ y)) ** 2
     log_variance = fit @ np.broadcast_to(np.log(weights @ squares), y.shape)

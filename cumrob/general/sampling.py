@@ -16,6 +16,7 @@ from cumrob.validation import Array
 
 MOST_UNKNOWNS, MOST_OBSERVATIONS = 30, 10_000
 MOST_FITS = 40
+MOST_FITTED = 20  # Times the average weight. One heavier point would spoil a fit.
 SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
 WIDENING = 1.3  # Their totals are few and skewed, so two plain errors would cover only nine in ten.
 EXPONENTS = 10, 12  # A scramble has from 2¹⁰ to 2¹² points.
@@ -23,6 +24,7 @@ WANTED = 2000  # Effective points for each unknown, up to ten.
 # Efficiency is the effective part of the points. Below the least, the tails are often missed.
 GOOD_EFFICIENCY, LEAST_EFFICIENCY = 0.7, 0.3
 MOST_WEIGHT = 2000  # Beside an average of 1. A place with more is one that the points missed.
+MINOR = 6.0  # A place this many nats below the average log density holds no mass that matters.
 MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
 OUT_OF_REACH = "it lies too far in a prior's tail, or too near an edge, for floating point"
 
@@ -84,7 +86,7 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
     # A particle or a scout far below the usual height has lagged behind, or is on a minor peak.
     seen = np.vstack([chart.scores(particles), chart.scores(scouts)])
     seen_heights = chart.log_density(seen)
-    high = seen_heights > weights[keep] @ heights[keep] - joint.unknowns - 10
+    high = seen_heights > weights[keep] @ heights[keep] - MINOR
     missed = seen_heights[high] - proposal.log_density(seen[high]) - log_evidence > np.log(
         MOST_WEIGHT
     )
@@ -109,15 +111,16 @@ def _adapt(
     for _ in range(MOST_FITS):
         z = proposal.points(11 if z.shape[1] < 5 else 12, rng)
         logs = chart.log_density(z) - proposal.log_density(z)
-        before, efficiency = efficiency, effective_size(special.softmax(logs)) / len(z)
         power = rise(logs, 1, keeping=0.1)
-        weights = special.softmax(power * logs)
+        weights = np.minimum(special.softmax(power * logs), MOST_FITTED / len(z))
+        weights /= weights.sum()
+        before, efficiency = efficiency, effective_size(weights) / len(z) * power
         if power < 1:
             # The weights had to be flattened, so the fit goes only part of the way. A copy of the
             # points further along that way keeps it from shrinking before it arrives.
             z, weights = np.vstack([z, z + 2 * (weights @ z - z.mean(axis=0))]), np.tile(weights, 2)
         proposal = Proposal(z, weights)
-        if efficiency > GOOD_EFFICIENCY or 0.1 < efficiency < 1.2 * before:
+        if efficiency > GOOD_EFFICIENCY or (power == 1 and efficiency < 1.1 * before):
             break
     return efficiency, chart, proposal
 
