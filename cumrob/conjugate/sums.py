@@ -44,7 +44,7 @@ def take_sums(x: Array, power: float, axis: int | None = None) -> Sums:
         gaps, power_gaps = y - pivots[0], powers - pivots[1]
         pairs = (powers, logs), (slopes, slopes), (gaps, gaps), (power_gaps, power_gaps)
         sums = [each.sum(axis=0) for each in (powers, gaps, power_gaps)]
-        totals += sums + [np.vecdot(*pair, axis=0) for pair in pairs]
+        totals += sums + [np.vecdot(a.T, b.T) for a, b in pairs]
     powers, gaps, power_gaps, power_logs, slopes, squares, power_squares = totals
     squares, power_squares = squares - gaps**2 / n, power_squares - power_gaps**2 / n
     return Sums(n, power, scale, powers, power_logs, slopes, squares, power_squares)

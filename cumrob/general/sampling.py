@@ -1,6 +1,5 @@
 """Integrate a posterior of several parameters, by weighting quasi-random points."""
 
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from cumrob.general.terms import Joint
 from cumrob.validation import Array
 
 MOST_UNKNOWNS, MOST_OBSERVATIONS = 30, 10_000
-MOST_FITS = 40
+MOST_FITS = 70  # A long funnel can take this many refits to descend.
 MOST_FITTED = 20  # Times the average weight. One heavier point would spoil a fit.
 SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
 WIDENING = 1.3  # Their totals are few and skewed, so two plain errors would cover only nine in ten.
@@ -67,44 +66,56 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
             f"it has {joint.unknowns} unknowns and {joint.likelihood.size:,} observations, and the "
             f"limits are {MOST_UNKNOWNS} and {MOST_OBSERVATIONS:,}"
         )
-    rng, plain = np.random.default_rng(seed), Chart(joint)
-    particles, scouts = map(plain.points, explore(plain, rng))
-    efficiency, chart, proposal = _adapt(plain, particles, rng)
-    if efficiency < GOOD_EFFICIENCY and any(term.parents for term in joint.priors):
+    rng, charts = np.random.default_rng(seed), [Chart(joint)]
+    particles, scouts = map(charts[0].points, explore(charts[0], rng))
+    if any(term.parents for term in joint.priors):
         middle = {name: np.median(values, axis=0)[None] for name, values in particles.items()}
-        centred = _adapt(Chart(joint, middle), particles, rng)
-        efficiency, chart, proposal = max((efficiency, chart, proposal), centred, key=itemgetter(0))
+        charts.append(Chart(joint, middle))
 
-    wanted = WANTED * min(joint.unknowns, 10) / efficiency / SCRAMBLES
+    best, found = LEAST_EFFICIENCY, None
+    for chart in charts * 2:  # A fit can be unlucky, so each chart gets a second try.
+        proposal, efficiency = _adapt(chart, chart.scores(particles), rng)
+        if efficiency < best / 2:
+            continue
+        seen = np.vstack([chart.scores(particles), chart.scores(scouts)])
+        efficiency, points = _weigh(chart, proposal, efficiency, seen, rng)
+        if efficiency > best:
+            best, found = efficiency, points
+        if best > GOOD_EFFICIENCY:
+            break
+    if found is None:
+        raise too_hard("it has a funnel, or several peaks, as when a prior is far from the data")
+    return found
+
+
+def _weigh(
+    chart: Chart, proposal: Proposal, efficiency: float, seen: Array, rng: np.random.Generator
+) -> tuple[float, SobolPoints | None]:
+    """The points and their efficiency, which is 0 if they miss mass at a place ``seen``."""
+    wanted = WANTED * min(chart.joint.unknowns, 10) / efficiency / SCRAMBLES
     exponent = int(np.clip(np.ceil(np.log2(wanted)), *EXPONENTS))
     z = np.concatenate([proposal.points(exponent, rng) for _ in range(SCRAMBLES)])
     heights = chart.log_density(z)
     logs = heights - proposal.log_density(z)
     weights, log_evidence = special.softmax(logs), special.logsumexp(logs, b=1 / logs.size)
-    keep = weights > NEGLIGIBLE / weights.size
+    keep, efficiency = weights > NEGLIGIBLE / weights.size, effective_size(weights) / weights.size
 
     # A particle or a scout far below the usual height has lagged behind, or is on a minor peak.
-    seen = np.vstack([chart.scores(particles), chart.scores(scouts)])
     seen_heights = chart.log_density(seen)
     high = seen_heights > weights[keep] @ heights[keep] - MINOR
-    missed = seen_heights[high] - proposal.log_density(seen[high]) - log_evidence > np.log(
-        MOST_WEIGHT
-    )
-    if missed.any() or not effective_size(weights) > LEAST_EFFICIENCY * weights.size:
-        raise too_hard("it has a funnel, or several peaks, as when a prior is far from the data")
+    seen_weights = np.exp(seen_heights[high] - proposal.log_density(seen[high]) - log_evidence)
+    if np.any(seen_weights > MOST_WEIGHT) or not efficiency > LEAST_EFFICIENCY:
+        return 0.0, None
     _require_in_reach(chart, z[rng.choice(len(z), 500, p=weights)])
     points = chart.points(z)
-    require_no_underflow(joint, take(points, logs == -np.inf), take(points, [logs.argmax()]))
+    require_no_underflow(chart.joint, take(points, logs == -np.inf), take(points, [logs.argmax()]))
     batch = np.repeat(np.arange(SCRAMBLES), 2**exponent)
-    return SobolPoints(take(points, keep), weights[keep], batch[keep], log_evidence)
+    return efficiency, SobolPoints(take(points, keep), weights[keep], batch[keep], log_evidence)
 
 
-def _adapt(
-    chart: Chart, particles: Points, rng: np.random.Generator
-) -> tuple[float, Chart, Proposal]:
+def _adapt(chart: Chart, particles: Array, rng: np.random.Generator) -> tuple[Proposal, float]:
     """Fit a proposal to the particles, and then to its own weighted points while that helps."""
-    z = chart.scores(particles)
-    z = z[np.isfinite(z).all(axis=1)]
+    z = particles[np.isfinite(particles).all(axis=1)]
     if len(z) <= z.shape[1]:
         raise too_hard(OUT_OF_REACH)
     proposal, efficiency = Proposal(z, np.ones(len(z))), 0.0
@@ -122,7 +133,7 @@ def _adapt(
         proposal = Proposal(z, weights)
         if efficiency > GOOD_EFFICIENCY or (power == 1 and efficiency < 1.1 * before):
             break
-    return efficiency, chart, proposal
+    return proposal, efficiency
 
 
 def _require_in_reach(chart: Chart, sample: Array) -> None:
