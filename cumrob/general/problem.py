@@ -128,5 +128,5 @@ def _require_room(points: int, observations: int) -> None:
     if points * observations > MOST_SCORES:
         raise ValueError(
             f"{points:,} posterior points by {observations:,} observations pass the limit of "
-            f'{MOST_SCORES:,} scores. Pass fewer draws=, or leave "data" out of vary.'
+            f'{MOST_SCORES:,} scores. Use fewer, by draws=, or leave "data" out of vary.'
         )
