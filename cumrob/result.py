@@ -1,7 +1,6 @@
 """What an analysis returns."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from cumrob.display import Table, number
@@ -70,13 +69,13 @@ class Robustness(WorstCase):
         rows = []
         for name in self._problem.inputs.scalar_names():
             quantity = Quantity(name, self._problem.inputs)
-            _, mean, sd = quantity.moments(self.posterior, [self.model])
-            moves = ["?"] * 4
-            with suppress(NoRateError):
+            try:
                 found = Sensitivity(self._problem, quantity)
-                moves = [
-                    number(USUAL_STEP * r, 2) if r else "–" for r in (*found.rates, found.rate)
-                ]
+                mean, sd, rates = found.mean, found.sd, (*found.rates, found.rate)
+                moves = [number(USUAL_STEP * rate, 2) if rate else "–" for rate in rates]
+            except NoRateError:
+                _, mean, sd = quantity.moments(self.posterior, [self.model])
+                moves = ["?"] * 4
             rows.append([name, number(mean, 4, beside=sd), number(sd, 3), *moves])
         notes = [f"The last four columns say how far the mean can move at ε = {USUAL_STEP}."]
         if any("?" in row for row in rows):

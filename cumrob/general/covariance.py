@@ -87,9 +87,8 @@ class Covariance:
                 "k rests on the posterior's far tail, or on too few points, as near a cusp. So it "
                 f"may be infinite. {remedy}"
             )
-        if (
-            not points.is_random
-        ):  # Nodes crowd into a cusp, where the step of a difference hides it.
+        if not points.is_random:
+            # Nodes crowd into a cusp, where the step of a difference hides it.
             rough, _ = self.factor(points, FORWARD)
             gaps = squares(rough.keywords - factor.keywords, rough.data - factor.data)
             if gaps.sum() > MOST_DISAGREEMENT * sizes.sum() + 1e-12:

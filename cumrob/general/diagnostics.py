@@ -40,10 +40,12 @@ def require_posterior(given: Any, draws: Draws, joint: Joint, logs: dict[str, Ar
 
 def _compare_stored(fit: Any, logs: dict[str, Array]) -> None:
     """A fit's own log densities must be ours, up to constants."""
-    stored = {}
-    if "log_likelihood" in names(fit) and "posterior" in names(fit):
+    groups, stored = names(fit), {}
+    if "posterior" not in groups:
+        return
+    if "log_likelihood" in groups:
         stored[MODEL] = [fit["log_likelihood"][name] for name in names(fit["log_likelihood"])]
-    if "log_prior" in names(fit) and "posterior" in names(fit):
+    if "log_prior" in groups:
         stored |= {
             name: [fit["log_prior"][name]] for name in names(fit["log_prior"]) if name in logs
         }
@@ -70,7 +72,8 @@ def _require_mixed(series: Array, chains: int) -> None:
         """Within each chain. One long chain is judged by its quarters."""
         return values[:, : size // count * count].reshape(len(values), count, -1).std(axis=2)
 
-    stuck = np.min(spreads(series).T / np.median(spreads(series), axis=1)) < LEAST_SPREAD
+    within = spreads(series)
+    stuck = np.min(within.T / np.median(within, axis=1)) < LEAST_SPREAD
     rhat = ranks.std(axis=1) / np.sqrt(np.mean(spreads(ranks) ** 2, axis=1))
     if stuck or rhat.max() > MOST_RHAT:
         raise ValueError(

@@ -73,9 +73,8 @@ def _read_one(draws: Any, term: Term) -> Array:
     require_finite(given, label)
     element = (term.size,) if term.source.size else ()
     values = given[None] if given.ndim == 1 + len(element) else given
-    turned = values.shape[:1] > values.shape[1:2] and "chain" not in getattr(
-        draws[name], "dims", ()
-    )
+    named = "chain" in getattr(draws[name], "dims", ())
+    turned = not named and values.shape[:1] > values.shape[1:2]
     if values.ndim < 2 or values.shape[2:] != element or turned:
         last = f", {term.size}" if element else ""
         raise ValueError(

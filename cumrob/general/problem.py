@@ -35,7 +35,7 @@ class GeneralProblem:
         self, joint: Joint, vary: set[str], distance: type[DataDistance], draws: Any, seed: int
     ) -> None:
         self._joint, self.inputs, self.x, self._seed = joint, joint.inputs, joint.inputs.x, seed
-        self._coordinates = coordinates = self.inputs.coordinates(vary)
+        coordinates = self.inputs.coordinates(vary)
         moving = {owner: term.moved_by(coordinates) for owner, term in joint.terms.items()}
         require_defined(joint, {owner for owner in moving if moving[owner]})
 
@@ -90,7 +90,7 @@ class GeneralProblem:
     def cost_influence(self, change: Array) -> Array:
         influence = np.zeros(self.posterior.weights.size)
         if model := self._informations.get(MODEL):
-            own = change[[self._coordinates.index(each) for each in model.steps]]
+            own = change[[self.factors.coordinates.index(each) for each in model.steps]]
             costs = (model.per_point - model.matrix) @ own @ own
             np.add.at(influence, model.rows, model.weights * costs)
         return influence

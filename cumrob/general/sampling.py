@@ -74,10 +74,11 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
 
     best, found = LEAST_EFFICIENCY, None
     for chart in charts * 2:  # A fit can be unlucky, so each chart gets a second try.
-        proposal, efficiency = _adapt(chart, chart.scores(particles), rng)
+        z = chart.scores(particles)
+        proposal, efficiency = _adapt(chart, z, rng)
         if efficiency < best / 2:
             continue
-        seen = np.vstack([chart.scores(particles), chart.scores(scouts)])
+        seen = np.vstack([z, chart.scores(scouts)])
         efficiency, points = _weigh(chart, proposal, efficiency, seen, rng)
         if efficiency > best:
             best, found = efficiency, points
