@@ -29,7 +29,8 @@ def folder(tmp_path):
 def shell(tmp_path):
     """Runs a line in a fresh environment, with no other Python on the path."""
     venv.create(tmp_path / "fresh", with_pip=True)
-    env = os.environ | {"PATH": str(tmp_path / "fresh/bin"), "PYTHONPATH": ""}
+    # IPython runs %pip in $SHELL, and without one it would look for sh on this path.
+    env = os.environ | {"PATH": str(tmp_path / "fresh/bin"), "PYTHONPATH": "", "SHELL": "/bin/sh"}
     return lambda line, cwd: subprocess.run(line, shell=True, cwd=cwd, env=env, check=True)
 
 
