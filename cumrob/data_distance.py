@@ -11,9 +11,9 @@ from scipy import special
 from cumrob.conjugate.sums import Sums
 from cumrob.distributions import Distribution
 from cumrob.general.points import WeightedPoints
-from cumrob.general.scores import STEP, supports_differ
+from cumrob.general.scores import places_around
 from cumrob.general.terms import Joint
-from cumrob.validation import Array, refuse
+from cumrob.validation import Array
 
 
 class DataDistance:
@@ -81,7 +81,7 @@ class ByValues(DataDistance):
         squares = np.var(residuals - residuals[0]) * x.size  # Exactly 0 if they are all equal.
         _require_spread(x.size, squares)
         distance = cls(np.sqrt(squares / 2))
-        distance.places = _places_around(x, law)
+        distance.places = places_around(x, law)
         return distance
 
     def power_gradient(self, y: Array, power: float) -> Array:
@@ -135,47 +135,6 @@ def choose(name: Any, vary: set[str], movable: bool) -> type[DataDistance]:
     if "data" not in vary:
         return DataDistance
     return ByWeights if name == "weights" or not movable else ByValues
-
-
-def _places_around(x: Array, law: Distribution) -> tuple[Array, Array, Array]:
-    """Behind each observation, at it and ahead of it, given the model at a few points."""
-    support = np.array(law.support())
-    lower, median, upper = law.ppf(np.reshape([0.25, 0.5, 0.75], (3, 1, 1)))
-    if supports_differ(support, support[:, :1], np.abs(lower) + np.abs(upper)):
-        raise ValueError(
-            "The model's support depends on a parameter, so the posterior's support moves with "
-            'the data, and the relative entropy is infinite. Use data_distance="weights".'
-        )
-    low, high = support[:, 0]
-    room, inward = np.minimum(x - low, high - x), np.where(x - low <= high - x, 1.0, -1.0)
-    scale = np.maximum(upper - lower, np.abs(x - median)).min(axis=0)
-    step = STEP * np.where(room > 0, np.minimum(room, scale), scale)
-    step = inward * np.maximum(step, 4 * np.spacing(np.abs(x)))
-    if (near := room < scale / 100).any():
-        step = _out_of_the_noise(x, law, step, np.where(near, STEP * scale, 0))
-    return np.where(np.abs(step) < room / 20, x - step, x), x, x + step
-
-
-def _out_of_the_noise(x: Array, law: Distribution, step: Array, longest: Array) -> Array:
-    """Near an edge a step is so short that rounding may drown its effect. Lengthen it until not."""
-    logs = law.logpdf(x)
-    least = 1e-11 * (1 + np.abs(logs).max(axis=0))  # A change that keeps four digits.
-
-    def slopes(step: Array) -> Array:
-        """How much the derivative differs among the points, which is all that a covariance sees."""
-        return np.ptp(law.logpdf(x + step) - logs, axis=0) / np.abs(step)
-
-    while True:
-        found, length = slopes(step), np.abs(step)
-        typical = np.median(np.where(found * length > least, found, 0))
-        drowned = (np.maximum(found, typical) * length < least) & (length < longest)
-        if not drowned.any():
-            break
-        step = np.where(drowned, 10 * step, step)
-    unsteady = (longest > 0) & (np.abs(slopes(2 * step) - found) * found > 1e-3 * np.sum(found**2))
-    remedy = 'It is too near the edge of the support to differentiate. Use data_distance="weights".'
-    refuse(unsteady, "x", "extreme value", remedy)
-    return step
 
 
 def _centred(values: Array, axis: int) -> Array:

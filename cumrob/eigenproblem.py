@@ -53,7 +53,7 @@ def solve(factors: Factors, moving: Collection[str]) -> Solution:
     A QR decomposition gives coordinates in which A_I is the identity. The priors' columns come
     first, so the model's new columns move an index and let the priors follow at the least cost.
     """
-    rotation, triangle = np.linalg.qr(np.concatenate(list(factors.of_inputs.values())))
+    triangle = np.linalg.qr(np.concatenate(list(factors.of_inputs.values())), mode="r")
     chosen = [coordinate.owner in moving for coordinate in factors.coordinates]
     whiten = np.linalg.inv(triangle)[:, chosen]
     data_columns = slice(None if DATA in moving else 0)
@@ -68,14 +68,10 @@ def solve(factors: Factors, moving: Collection[str]) -> Solution:
     if factors.halves:
         k, doubt = _without_bias(k, *map(whitened, factors.halves))
 
-    # The inputs' factor times the change is Qu. An owner's share is the square of its rows of that.
-    spent = keywords @ rotation[:, chosen].T
-    shares, start = {DATA: _square(data)}, 0
-    for owner, factor in factors.of_inputs.items():
-        shares[owner] = _square(spent[..., start : start + len(factor)])
-        start += len(factor)
     sign = np.copysign(1, image @ factors.rising)[..., None]
-    return Solution(k, sign * keywords @ whiten.T, sign * data, shares, doubt)
+    change = sign * keywords @ whiten.T
+    shares = {owner: _square(change @ factor.T) for owner, factor in factors.of_inputs.items()}
+    return Solution(k, change, sign * data, shares | {DATA: _square(data)}, doubt)
 
 
 def _without_bias(k: float, first: PosteriorFactor, second: PosteriorFactor) -> tuple[float, float]:

@@ -46,13 +46,6 @@ class Inputs:
         """The model's indices with which one parameter's prior moves."""
         return [name for name in self.priors[parameter].arguments if name in self.model.indices]
 
-    def scalar_names(self) -> list[str]:
-        """The parameters, with a name such as ``effect[0]`` for each element of a vector."""
-        names = []
-        for name, prior in self.priors.items():
-            names += [f"{name}[{j}]" for j in range(prior.size)] if prior.size else [name]
-        return names
-
     def prior_of(self, name: str) -> Distribution | None:
         """The prior of a scalar or an element, if that is one law that needs no other parameter."""
         parameter = name.partition("[")[0]

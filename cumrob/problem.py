@@ -15,7 +15,7 @@ class Problem(Protocol):
     inputs: Inputs
     data_distance: DataDistance
     factors: Factors
-    posterior: Any  # Either kind has ``mean``, ``sd``, ``quantile``, ``pdf`` and ``resolve``.
+    posterior: Any  # Either kind has names, mean, sd, quantile, pdf and resolve.
 
     @property
     def x(self) -> Any:

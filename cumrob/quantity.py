@@ -10,12 +10,12 @@ import numpy as np
 
 from cumrob.eigenproblem import PosteriorFactor
 from cumrob.general.checks import require_rowwise
-from cumrob.general.points import NEGLIGIBLE, Points, WeightedPoints, count, scalars, take
+from cumrob.general.points import NEGLIGIBLE, Points, WeightedPoints, count, named
 from cumrob.general.scores import STEP
 from cumrob.general.wrappers import required_arguments
-from cumrob.inputs import MODEL, Inputs
+from cumrob.inputs import MODEL
 from cumrob.problem import Problem
-from cumrob.validation import Array, NoRateError
+from cumrob.validation import Array, NoRateError, require_same
 
 WIDE_STEP = 0.02  # Of an index, as a distance: enough to carry some random points across a jump.
 ROUNDING = 1e-13  # A smaller sd, as a part of the mean, is rounding error.
@@ -24,8 +24,8 @@ ROUNDING = 1e-13  # A smaller sd, as a part of the mean, is rounding error.
 class Quantity:
     """A parameter's name, or a function whose arguments name parameters and indices."""
 
-    def __init__(self, given: str | Callable[..., Any], inputs: Inputs) -> None:
-        self.given, names = given, inputs.scalar_names()
+    def __init__(self, given: str | Callable[..., Any], problem: Problem) -> None:
+        self.given, names = given, problem.posterior.names
         if not callable(given):
             if given not in names:
                 raise ValueError(
@@ -35,7 +35,7 @@ class Quantity:
             return
         name = getattr(given, "__name__", "<lambda>")
         self.label = "the quantity" if name == "<lambda>" else name
-        known = [*inputs.priors, *inputs.model.indices]
+        known = [*problem.inputs.priors, *problem.inputs.model.indices]
         if unknown := [argument for argument in required_arguments(given) if argument not in known]:
             raise ValueError(f"The quantity's argument {unknown[0]!r} is not among {known}.")
         # An index is passed even if it has a default, or its direct effect would be lost.
@@ -43,7 +43,7 @@ class Quantity:
 
     def values(self, points: Points, model: Any) -> Array:
         if not callable(self.given):
-            return scalars(points)[self.given]
+            return named(points, self.given)
         known = points | model.indices
         copies = {name: copy.copy(known[name]) for name in self.arguments}  # It may change them.
         values = np.asarray(self.given(**copies))
@@ -66,8 +66,8 @@ class Quantity:
         points = posterior.resolve(lambda at: np.array([self.values(at, m) for m in models]))
         missing = points.weights * np.isnan(self.values(points.points, models[0]))
         if missing.sum() > NEGLIGIBLE:
-            at = scalars(take(points.points, [missing.argmax()]))
-            place = ", ".join(f"{name} = {value[0]:.4g}" for name, value in at.items())
+            row = missing.argmax()
+            place = ", ".join(f"{n} = {named(points.points, n)[row]:.4g}" for n in points.names)
             raise ValueError(f"The quantity is NaN on part of the posterior, as at {place}.")
         mean, sd = points.moments(lambda at: self.defined(at, models[0]))
         return points, float(mean), float(sd)
@@ -83,21 +83,21 @@ class Gradient:
     def __init__(self, problem: Problem, quantity: Quantity) -> None:
         self.problem, self.quantity, model = problem, quantity, problem.inputs.model
         coordinates = problem.factors.coordinates
-        named = [
+        indices = [
             j
             for j, c in enumerate(coordinates)
             if c.owner == MODEL and c.keyword in quantity.arguments
         ]
-        nearby = [self._model_after(j, step) for j in named for step in (STEP, -STEP)]
+        nearby = [self._model_after(j, step) for j in indices for step in (STEP, -STEP)]
         self.points, self.mean, self.sd = quantity.moments(problem.posterior, [model, *nearby])
         require_rowwise(lambda at: quantity.values(at, model), self.points.probe)
 
         # Each point's terms: g in standard units, times √weight, and its slopes, times the weight.
-        values = quantity.defined(self.points.points, model)
-        self.standard = np.sqrt(self.points.weights) * (values - self.mean) / self.sd
+        self.values = quantity.defined(self.points.points, model)
+        self.standard = np.sqrt(self.points.weights) * (self.values - self.mean) / self.sd
         self._require_variance()
-        self.direct = np.zeros((values.size, len(coordinates)))
-        for j in named:
+        self.direct = np.zeros((self.values.size, len(coordinates)))
+        for j in indices:
             self.direct[:, j] = self._direct_effect(j)
 
         scores = problem.scores(self.points)
@@ -112,6 +112,11 @@ class Gradient:
         self.factors = problem.factors._replace(
             posterior=row(slice(None)), rising=np.ones(1), halves=halves
         )
+
+    @np.errstate(all="ignore")
+    def require_unchanged(self) -> None:
+        now = self.quantity.defined(self.points.points, self.problem.inputs.model)
+        require_same(now, self.values, self.quantity.label)
 
     def _cost(self, j: int) -> float:
         """The length, under A_M, of a unit change along one coordinate."""

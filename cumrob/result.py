@@ -61,14 +61,14 @@ class Robustness(WorstCase):
         (0.123, 0.251)
         """
         self._require_one("sensitivity")
-        return Sensitivity(self._problem, Quantity(quantity, self._problem.inputs))
+        return Sensitivity(self._problem, Quantity(quantity, self._problem))
 
     def summary(self) -> Table:
         """Each parameter's mean and sd, and how far each input can move it at ε = 0.1."""
         self._require_one("summary")
         rows = []
-        for name in self._problem.inputs.scalar_names():
-            quantity = Quantity(name, self._problem.inputs)
+        for name in self.posterior.names:
+            quantity = Quantity(name, self._problem)
             try:
                 found = Sensitivity(self._problem, quantity)
                 mean, sd, rates = found.mean, found.sd, (*found.rates, found.rate)

@@ -15,7 +15,7 @@ from cumrob.general.terms import Joint
 from cumrob.general.wrappers import Model, require_matching
 from cumrob.inputs import Inputs
 from cumrob.result import Robustness
-from cumrob.validation import as_vector, refuse
+from cumrob.validation import as_vector, refuse_negative
 
 
 def cumulative_robustness(
@@ -89,8 +89,7 @@ def cumulative_robustness(
             distance = choose(data_distance, moving, movable=not censored)
             return Robustness(ConjugateProblem(inputs, moving, distance, axis))
         # Censoring spoils conjugacy, so these data go on to the general method.
-        negative = (x.upper < 0) | ((x.lower < 0) & np.isfinite(x.lower) & np.isinf(x.upper))
-        refuse(negative, "x", "negative value", "These models are for positive data.")
+        refuse_negative((x.upper < 0) | ((x.lower < 0) & np.isfinite(x.lower) & np.isinf(x.upper)))
 
     joint = Joint(Inputs(prior, model, x))
     discrete = require_usable(joint)

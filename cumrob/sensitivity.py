@@ -61,6 +61,7 @@ class Sensitivity(WorstCase):
 
     def perturbed(self, epsilon: float) -> QuantityStep:
         """An exact step along ``direction``. A positive ``epsilon`` raises the ``mean``."""
+        self._gradient.require_unchanged()
         step = super().perturbed(epsilon)
         _, mean, _ = self._quantity.moments(step.posterior, [step.model])
         if not math.isfinite(mean):

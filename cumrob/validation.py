@@ -31,6 +31,12 @@ def refuse(bad: NDArray[np.bool_], name: str, what: str, remedy: str) -> None:
         raise ValueError(f"{name} has {found} position {position}. {remedy}")
 
 
+def refuse_negative(bad: NDArray[np.bool_]) -> None:
+    """For the data of a conjugate family."""
+    remedy = "These models are for positive data: correct them, or use cumrob.Model."
+    refuse(bad, "x", "negative value", remedy)
+
+
 def _as_float(item: Any, name: str, position: int) -> float:
     """One entry of an array of objects or of text, with NaN for a missing one."""
     if item is None or item is np.ma.masked or str(item).strip() in ("", "<NA>"):
@@ -135,6 +141,15 @@ def as_probabilities(values: Any) -> Array:
     if not ((array >= 0) & (array <= 1)).all():
         raise ValueError(f"probabilities must lie between 0 and 1, such as 0.95, not {values}.")
     return array
+
+
+def require_same(now: Array, before: Array, function: str) -> None:
+    """A reader's function sees its variables as they are now, and they may have been reassigned."""
+    if not np.allclose(now, before, rtol=1e-12, atol=0):
+        raise ValueError(
+            f"A variable that {function} uses has changed since this result was computed. "
+            "Compute it again."
+        )
 
 
 def require_name(name: Any, names: Collection[str]) -> None:

@@ -129,7 +129,7 @@ class WorstCase:
             For ``"posterior"``, the parameter or the element to show. By default it is the first.
         """
         self._require_one("plot")
-        problem, names = self._problem, self._problem.inputs.scalar_names()
+        problem, names = self._problem, self._problem.posterior.names
         if kind not in ("shares", "posterior", "data"):
             raise ValueError(f'kind must be "shares", "posterior" or "data", not {kind!r}.')
         if kind != "posterior" and (epsilon, parameter) != (None, None):

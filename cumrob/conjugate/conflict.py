@@ -12,7 +12,7 @@ from cumrob.conjugate.models import ScaleModel, require_conjugate
 from cumrob.conjugate.priors import ConjugatePrior
 from cumrob.conjugate.rounding import grid_steps, unrounded_logs
 from cumrob.data import Censored, as_given, as_observations
-from cumrob.validation import Array, refuse, require_finite
+from cumrob.validation import Array, refuse_negative, require_finite
 
 LEVEL = 0.05
 REPLICATION_LIMITS = (99, 10**7)  # Fewer cannot resolve the level, and more fill the memory.
@@ -118,7 +118,7 @@ def check_conflict(
         )
     x = as_observations(x.lower if isinstance(x, Censored) else x, axis)
     require_finite(as_given(x, axis), "x")
-    refuse(as_given(x < 0, axis), "x", "negative value", "These models are for positive data.")
+    refuse_negative(as_given(x < 0, axis))
     n, rows = len(x), np.sort(np.atleast_2d(x.T))
     if (rows[:, 0] == rows[:, -1]).any():
         found = "one observation (check axis)" if n == 1 else "observations that are all equal"

@@ -43,6 +43,7 @@ class ConjugatePrior:
     keywords: ClassVar = {"centre": 0.0, "spread": 0.0}
     arguments: ClassVar = ("power",)
     size: ClassVar = None
+    names: ClassVar = ["theta"]  # As for any posterior.
 
     def __repr__(self) -> str:
         mean, sd = (
@@ -88,12 +89,12 @@ class ConjugatePrior:
 
     def quantile(self, name: str, probabilities: Any) -> Any:
         """The quantiles, as :class:`WeightedPoints` gives them. The ``name`` is ``"theta"``."""
-        require_name(name, ["theta"])
+        require_name(name, self.names)
         return self.dist.ppf(as_probabilities(probabilities))
 
     def pdf(self, name: str, grid: Array) -> Array:
         """The density, likewise."""
-        require_name(name, ["theta"])
+        require_name(name, self.names)
         return self.dist.pdf(grid)
 
     def resolve(self, function: Function) -> WeightedPoints:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import optimize
+from scipy.stats import loggamma
 
 from cumrob.conjugate.law import Law
 from cumrob.validation import Array
@@ -14,7 +15,6 @@ FEW_TIES = 0.25  # Times √n. Fewer ties move a score by under about a quarter 
 GRID_ERROR = 1e-3  # The relative error of a gap, which is large in float32.
 MOST_PARTS = 100  # Beyond this, any gaps would fit a grid to within that error.
 LEAST_MASS = 1e-12  # A difference of two probabilities has too few digits below this.
-LEAST_LOG = -700  # Below this, exp underflows.
 SMALL_SHAPE = 0.03  # Below this, one simulated value in a billion underflows to zero.
 
 
@@ -62,7 +62,7 @@ def _fit(a: float, cells: Array, counts: NDArray[np.intp]) -> Array:
     """Shift cells of log xᵖ to cells of log G, by maximum likelihood: Σ E(G | cell) = na."""
 
     def score(shift: float) -> float:
-        low, high = _cdf(np.array([[a], [a + 1]]), cells[:, None] - shift)
+        low, high = loggamma.cdf(cells[:, None] - shift, [[a], [a + 1]])
         mass, moment = high - low
         means = np.where(mass > LEAST_MASS, a * moment / mass, a)
         return counts @ (means.clip(*np.exp(cells - shift)) - a)
@@ -72,16 +72,8 @@ def _fit(a: float, cells: Array, counts: NDArray[np.intp]) -> Array:
     return cells - optimize.brentq(score, *bracket)
 
 
-def _cdf(a: float | Array, t: Array) -> Array:
-    """Pr(log G ≤ t), for G standard gamma of shape a. Far down it is exp(at)/Γ(a + 1)."""
-    far_down = np.exp(a * np.minimum(t, LEAST_LOG) - special.gammaln(a + 1))
-    return np.where(t < LEAST_LOG, far_down, special.gammainc(a, np.exp(t)))
-
-
 def _quantiles(a: float, cells: Array, levels: Array) -> Array:
     """Quantiles of log G within cells. A cell of no mass gives its point nearest the mode."""
-    low, high = _cdf(a, cells)
-    below = low + levels * (high - low)
-    far_down = (np.log(below) + special.gammaln(a + 1)) / a
-    t = np.where(far_down < LEAST_LOG, far_down, np.log(special.gammaincinv(a, below)))
+    low, high = loggamma.cdf(cells, a)
+    t = loggamma.ppf(low + levels * (high - low), a)
     return np.clip(np.where(high - low > LEAST_MASS, t, np.log(a)), *cells)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumrob.data import as_given
-from cumrob.validation import Array, refuse, require_finite
+from cumrob.validation import Array, refuse_negative, require_finite
 
 BLOCK = 2**13  # Observations are summed this many at a time, so that large data are never copied.
 
@@ -23,42 +23,54 @@ class Sums(NamedTuple):
     power_squares: Any  # The same for yᵖ.
 
 
+class _Scatter:
+    """Σ(v - v̄)², by blocks. It is summed about the first value, so that little cancels."""
+
+    def __init__(self) -> None:
+        self.n, self.gaps, self.squares = 0, 0.0, 0.0
+
+    def add(self, values: Array) -> None:
+        if not self.n:
+            self.first = values[0]
+        gaps = values - self.first
+        self.n += len(values)
+        self.gaps += gaps.sum(axis=0)
+        self.squares += np.vecdot(gaps.T, gaps.T)
+
+    def total(self) -> Any:
+        return self.squares - self.gaps**2 / self.n
+
+
 @np.errstate(all="ignore")  # A zero has no logarithm, and its terms are put in as limits.
 def take_sums(x: Array, power: float, axis: int | None = None) -> Sums:
     """Refuse missing or negative values, and sum the rest."""
-    n, largest = len(x), x.max(axis=0)
-    if not ((largest > 1e-300) & (largest < 1e300)).all():
-        _explain(as_given(x, axis))
+    largest = x.max(axis=0)
+    if not (x.min() >= 0 and ((largest > 1e-300) & (largest < 1e300)).all()):
+        require_finite(as_given(x, axis), "x")
+        refuse_negative(as_given(x < 0, axis))
+        raise ValueError("x has a data set that is all zero, or whose scale is beyond 1e±300.")
     scale = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two divides exactly.
-    totals, pivots = np.zeros((7, *x.shape[1:])), None
-    for start in range(0, n, BLOCK):
-        y = x[start : start + BLOCK] / scale
-        logs, slopes = np.log(y), y ** (power - 1)
-        powers = slopes * y
-        if (least := y.min()) < 0:
-            _explain(as_given(x, axis))
-        if least == 0:
-            logs[y == 0] = powers[y == 0] = 0
-        # Squares are taken about the first observation, so that little cancels, and then centred.
-        pivots = pivots or (y[0], powers[0])
-        gaps, power_gaps = y - pivots[0], powers - pivots[1]
-        pairs = (powers, logs), (slopes, slopes), (gaps, gaps), (power_gaps, power_gaps)
-        sums = [each.sum(axis=0) for each in (powers, gaps, power_gaps)]
-        totals += sums + [np.vecdot(a.T, b.T) for a, b in pairs]
-    powers, gaps, power_gaps, power_logs, slopes, squares, power_squares = totals
-    squares, power_squares = squares - gaps**2 / n, power_squares - power_gaps**2 / n
-    return Sums(n, power, scale, powers, power_logs, slopes, squares, power_squares)
+    powers = power_logs = slopes = 0.0
+    of_y, of_powers = _Scatter(), _Scatter()
+    for block in _blocks(x):
+        y = block / scale
+        log, slope = np.log(y), y ** (power - 1)
+        raised = slope * y
+        if y.min() == 0:
+            log[y == 0] = raised[y == 0] = 0
+        powers += raised.sum(axis=0)
+        power_logs += np.vecdot(raised.T, log.T)
+        slopes += np.vecdot(slope.T, slope.T)
+        of_y.add(y)
+        of_powers.add(raised)
+    return Sums(len(x), power, scale, powers, power_logs, slopes, of_y.total(), of_powers.total())
 
 
 def fingerprint(x: Array) -> Array:
     """Sums with arbitrary weights, which change if any value is changed or moved."""
     weights = np.random.default_rng(0).random(min(len(x), BLOCK))
-    blocks = np.split(x, range(BLOCK, len(x), BLOCK))
-    return np.array([np.einsum("i,i...", weights[: len(block)], block) for block in blocks])
+    return np.array([np.einsum("i,i...", weights[: len(block)], block) for block in _blocks(x)])
 
 
-def _explain(x: Array) -> None:
-    require_finite(x, "x")
-    remedy = "These models are for positive data: correct them, or use cumrob.Model."
-    refuse(x < 0, "x", "negative value", remedy)
-    raise ValueError("x has a data set that is all zero, or whose scale is beyond 1e±300.")
+def _blocks(x: Array) -> list[Array]:
+    return [x[start : start + BLOCK] for start in range(0, len(x), BLOCK)]

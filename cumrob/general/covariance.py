@@ -61,7 +61,7 @@ class Covariance:
         for j, (owner, term) in enumerate(self.joint.terms.items()):
             steps = self.steps.get(owner, {})
             for rows, block in blocks(points, term.size):
-                family = Family(self.joint, owner, block)
+                family = Family(term, block)
                 each = term.log_densities(family.law, block)
                 logs[rows, j] = each.sum(axis=1)
                 scores = family.scores(partial(_total, term, block), logs[rows, j], steps, rule)

@@ -8,7 +8,7 @@ import numpy as np
 from cumrob.general.expectation import WIDTH, Nodes
 from cumrob.general.points import WeightedPoints, blocks, take
 from cumrob.general.scores import STEP, Differences, Family, supports_differ
-from cumrob.general.terms import Joint
+from cumrob.general.terms import Joint, Term
 from cumrob.inputs import MODEL, Coordinate
 from cumrob.validation import Array
 
@@ -37,15 +37,14 @@ class Information:
 
     def __init__(
         self,
-        joint: Joint,
-        owner: str,
+        term: Term,
         coordinates: list[Coordinate],
         posterior: WeightedPoints,
         rule: Differences,
     ) -> None:
-        self.joint, self.term, self.rule = joint, joint.terms[owner], rule
-        self.copies = 1 if owner == MODEL else self.term.size
-        family = Family(joint, owner, posterior.probe)
+        self.term, self.rule = term, rule
+        self.copies = 1 if term.owner == MODEL else term.size
+        family = Family(term, posterior.probe)
         nodes = Nodes(family.law, 1)
         self.steps = {coordinate: _step(family, coordinate, nodes) for coordinate in coordinates}
         self._lengthen_steps(family, nodes)
@@ -77,7 +76,7 @@ class Information:
 
     def _blocks(self, panels: int) -> Iterator[tuple[Family, Nodes]]:
         for _, block in blocks(self.points, WIDTH * panels * self.laws):
-            family = Family(self.joint, self.term.owner, block)
+            family = Family(self.term, block)
             yield family, Nodes(family.law, panels)
 
     def _at_points(self, family: Family, nodes: Nodes) -> Array:

@@ -34,15 +34,18 @@ def blocks(points: Points, width: int) -> Iterator[tuple[slice, Points]]:
         yield rows, take(points, rows)
 
 
-def scalars(points: Points) -> Points:
-    """The same values, with a name such as ``effect[0]`` for each element of a vector."""
-    found = {}
+def scalar_names(points: Points) -> list[str]:
+    """The parameters, with a name such as ``effect[0]`` for each element of a vector."""
+    names = []
     for name, values in points.items():
-        if values.ndim == 1:
-            found[name] = values
-        else:
-            found |= {f"{name}[{j}]": column for j, column in enumerate(values.T)}
-    return found
+        names += [name] if values.ndim == 1 else [f"{name}[{j}]" for j in range(values.shape[1])]
+    return names
+
+
+def named(points: Points, name: str) -> Array:
+    """The values of a parameter, or of one element."""
+    parameter, _, element = name.removesuffix("]").partition("[")
+    return points[parameter][:, int(element)] if element else points[parameter]
 
 
 def effective_size(weights: Array) -> float:
@@ -68,7 +71,7 @@ class WeightedPoints:
     halves: tuple[slice, ...] = ()  # Random points fall into two independent halves. Nodes do not.
 
     def __init__(self, points: Points, weights: Array) -> None:
-        self.points, self.weights = points, weights
+        self.points, self.weights, self.names = points, weights, scalar_names(points)
 
     def __repr__(self) -> str:
         with np.printoptions(formatter={"all": "{:.4g}".format}, threshold=8):
@@ -93,9 +96,7 @@ class WeightedPoints:
 
     def quantile(self, name: str, probabilities: Any) -> Any:
         """One parameter's quantiles: ``quantile("theta", [0.05, 0.95])`` is a 90% interval."""
-
-        known = self.points | scalars(self.points)
-        require_name(name, known)
+        require_name(name, dict.fromkeys([*self.points, *self.names]))
         wanted = special.ndtri(as_probabilities(probabilities))
 
         def of_scalar(values: Array) -> Any:
@@ -105,15 +106,15 @@ class WeightedPoints:
             scores = special.ndtri(np.clip(below, NEGLIGIBLE, 1 - NEGLIGIBLE))
             return np.interp(wanted, scores, values[order])
 
-        return np.apply_along_axis(of_scalar, 0, known[name])[()]
+        return np.apply_along_axis(of_scalar, 0, named(self.points, name))[()]
 
     def pdf(self, name: str, grid: Array) -> Array:
         """The density of a scalar or of an element such as ``"effect[0]"``.
 
         It is exact from quadrature, and smoothed from random points.
         """
-        require_name(name, scalars(self.points))
-        return stats.gaussian_kde(scalars(self.points)[name], weights=self.weights)(grid)
+        require_name(name, self.names)
+        return stats.gaussian_kde(named(self.points, name), weights=self.weights)(grid)
 
     @cached_property
     def _moments(self) -> dict[str, tuple[Any, Any]]:
@@ -163,6 +164,6 @@ class WeightedPoints:
     @cached_property
     def probe(self) -> Points:
         """Four points that span the posterior, on which to try the model."""
-        order = np.argsort(next(iter(scalars(self.points).values())))
+        order = np.argsort(named(self.points, self.names[0]))
         places = np.searchsorted(np.cumsum(self.weights[order]), [0.001, 0.3, 0.7, 0.999])
         return take(self.points, order[places])

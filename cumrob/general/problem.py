@@ -13,7 +13,7 @@ from cumrob.general.diagnostics import require_posterior
 from cumrob.general.draws import Draws, read
 from cumrob.general.expectation import SMALL_ENTROPY
 from cumrob.general.information import Information, square_roots
-from cumrob.general.points import WeightedPoints, effective_size, scalars
+from cumrob.general.points import WeightedPoints, effective_size, named
 from cumrob.general.sampling import sample
 from cumrob.general.scores import CENTRAL, FORWARD
 from cumrob.general.search import integrate
@@ -41,13 +41,13 @@ class GeneralProblem:
 
         observations = len(self.x) if "data" in vary else 0
         _require_room(FEWEST_NODES, observations)
-        self.posterior = posterior = self._integrate(joint) if draws is None else read(draws, joint)
+        self.posterior = posterior = self._find_posterior(joint, draws)
         _require_room(posterior.weights.size, observations)
         self._rule = FORWARD if posterior.is_random else CENTRAL
 
         self.data_distance = distance.for_points(joint, posterior)
         self._informations = {
-            owner: Information(joint, owner, along, posterior, self._rule)
+            owner: Information(joint.terms[owner], along, posterior, self._rule)
             for owner, along in moving.items()
             if along
         }
@@ -65,17 +65,22 @@ class GeneralProblem:
             PosteriorFactor(factor.keywords[i], factor.data[i]) for i in posterior.halves
         )
         self.factors = Factors(coordinates, of_inputs, factor, self._rising(), halves)
-        # The moments are taken now, while the model's covariates are surely as they were.
-        _ = posterior.mean
-        joint.remember(posterior.probe)
 
-    def _integrate(self, joint: Joint) -> WeightedPoints:
-        one_scalar = joint.unknowns == 1 and not joint.priors[0].source.size
-        return integrate(joint) if one_scalar else sample(joint, self._seed)
+    def _find_posterior(self, joint: Joint, draws: Any = None) -> WeightedPoints:
+        found: WeightedPoints
+        if draws is not None:
+            found = read(draws, joint)
+        elif joint.unknowns == 1 and not joint.priors[0].source.size:
+            found = integrate(joint)
+            _ = found.mean  # This calls the model, so do it before any covariate can change.
+        else:
+            found = sample(joint, self._seed)
+        joint.remember(found.probe)
+        return found
 
     def _rising(self) -> Array:
         """What the worst change is to raise: the first parameter, or a conjugate family's log θ."""
-        first = next(iter(scalars(self.posterior.points).values()))
+        first = named(self.posterior.points, self.posterior.names[0])
         first = first.copy() if isinstance(self.inputs.model, Model) else np.log(first)
         return self.posterior.standardize(first[:, None])[:, 0]
 
@@ -113,7 +118,7 @@ class GeneralProblem:
         weights = special.softmax(np.log(old.weights) + change)
         before, after = effective_size(old.weights), effective_size(weights)
         if not isinstance(old, Draws) and (not old.is_random or after < before / 2):
-            found = self._integrate(joint)
+            found = self._find_posterior(joint)
             by_evidence = found.log_evidence - old.log_evidence - mean
             return found, spent, by_evidence if by_evidence > SMALL_ENTROPY else distance
         if after < (needed := max(before / 10, 50)):

@@ -10,7 +10,7 @@ from cumrob.data import Censored, ends
 from cumrob.distributions import Distribution
 from cumrob.general.points import Points, WeightedPoints, blocks, count, take
 from cumrob.inputs import MODEL, Coordinate, Inputs
-from cumrob.validation import Array
+from cumrob.validation import Array, require_same
 
 FITTED_VALUES = 2**18  # Medians to average, over points and observations together.
 TROUGH = 1.0  # Nats below the average log density. At a log-concave posterior's mean it is above.
@@ -86,15 +86,9 @@ class Joint:
         self._remembered = points, self.log_density(points)
 
     def require_unchanged(self) -> None:
-        """A function sees its covariates as they are now, and they may have been reassigned."""
-        if self._remembered is None:
-            return
-        points, logs = self._remembered
-        if not np.allclose(self.log_density(points), logs, rtol=1e-12):
-            raise ValueError(
-                "A variable that the model's function uses has changed since this result was "
-                "computed. Compute it again."
-            )
+        if self._remembered:
+            points, logs = self._remembered
+            require_same(self.log_density(points), logs, "a prior or the model")
 
     @cached_property
     def priors(self) -> list[Term]:

@@ -170,3 +170,25 @@ def test_a_quantile_needs_a_name_and_a_probability(prior):
     for arguments, message in (("theta", 95), "between 0 and 1"), (("mu", 0.5), "one of"):
         with pytest.raises(ValueError, match=message):
             posterior.quantile(*arguments)
+
+
+def test_a_step_keeps_its_posterior_when_a_covariate_is_reassigned():
+    t = np.array([1.0, 2.0, 3.0])
+    model = cr.Model(lambda b: stats.norm(b * t))
+    step = cr.cumulative_robustness(cr.Prior(stats.norm, loc=0), model, [1, 3, 2]).perturbed(0.1)
+    exact = (step.prior.keywords["loc"] + t @ step.x) / (1 + t @ t)
+    t = 1.1 * t
+    assert step.posterior.mean["b"] == pytest.approx(exact)
+    with pytest.raises(ValueError, match="has changed"):
+        step.posterior.pdf("b", [1.0])
+
+
+@pytest.mark.parametrize("prior", [PRIOR, PRIOR.expand(1)], ids=["quadrature", "sampling"])
+def test_a_quantity_made_in_a_loop_is_not_stepped_with_a_later_value(prior):
+    result = cr.cumulative_robustness(prior, MODEL, [1, 3, 2])
+    limit = 2.0
+    below = result.sensitivity(lambda theta: np.ravel(theta) < limit)
+    limit = 2.05
+    for call in lambda: below.perturbed(0.01), lambda: below.tipping_point(0.5):
+        with pytest.raises(ValueError, match="the quantity uses has changed"):
+            call()
