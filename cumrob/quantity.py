@@ -46,7 +46,14 @@ class Quantity:
             return named(points, self.given)
         known = points | model.indices
         copies = {name: copy.copy(known[name]) for name in self.arguments}  # It may change them.
-        values = np.asarray(self.given(**copies))
+        try:
+            values = np.asarray(self.given(**copies))
+        except (TypeError, ValueError, IndexError) as error:
+            raise ValueError(
+                f"The quantity could not be evaluated: {error}\nIt is given many points at once. "
+                "So use NumPy's functions, not math's, and write (60 < theta) & (theta < 90). A "
+                "vector arrives shaped (point, element)."
+            ) from error
         if values.shape not in ((), (count(points),)) or values.dtype.kind not in "biuf":
             raise ValueError(
                 f"The quantity must give one real number for each of {count(points)} points, but "

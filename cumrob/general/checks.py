@@ -12,6 +12,10 @@ from cumrob.validation import Array, refuse
 UNDERFLOW = -745.0  # The logarithm of the least positive float.
 UNSEEN = 30.0  # A point this many nats below the peak adds nothing to the posterior.
 FAR = 5.0  # A prior's mass beyond this normal score hardly changes its information.
+NOTHING_FITS = (
+    "wherever it was tried, the density of some observation is zero or underflows. Look for a wild "
+    "observation, or a covariate in very large units"
+)
 
 
 def require_rowwise(function: Function, points: Points) -> None:
@@ -32,19 +36,21 @@ def require_usable(joint: Joint) -> bool:
         try:
             law = term.law(points)
             support = np.array(law.support())
+            if support.dtype == object:
+                raise TypeError("a covariate holds Python objects.")
             np.broadcast_to(support[0], (3, term.size))
             if term.owner != MODEL:
                 values = law.at_normal_score(term.at(points))
                 points[term.owner] = values.reshape(points[term.owner].shape)
             if term.parents and support.ndim == 3:
                 require_rowwise(term.log_density, points)
-        except (TypeError, ValueError, IndexError) as error:
+        except (TypeError, ValueError, IndexError, NotImplementedError) as error:
             raise ValueError(
                 f"{term.label.capitalize()} could not be evaluated: {error}\nParameters arrive "
                 "with a row for each of many points. So use NumPy's functions, not math's, and "
                 "write beta @ X.T and beta[:, [0]], not X @ beta or beta[0]. A covariate must be "
-                "a NumPy array, not a Series, with one value for each of the "
-                f"{joint.likelihood.size} observations. A vector's prior needs .expand(size). "
+                "a NumPy array of numbers, as from .to_numpy(float), with one value for each of "
+                f"the {joint.likelihood.size} observations. A vector's prior needs .expand(size). "
                 "SciPy's Mixture takes no arrays, so it cannot depend on a parameter."
             ) from error
         if law.discrete and term.owner != MODEL:

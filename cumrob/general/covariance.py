@@ -85,7 +85,7 @@ class Covariance:
         if points.rests_on_tail(sizes):
             raise ValueError(
                 "k rests on the posterior's far tail, or on too few points, as near a cusp. So it "
-                f"may be infinite. {remedy}"
+                f"may be infinite. {remedy} If neither helps, pass draws=."
             )
         if not points.is_random:
             # Nodes crowd into a cusp, where the step of a difference hides it.

@@ -86,7 +86,7 @@ class WeightedPoints:
 
     @property
     def mean(self) -> dict[str, Any]:
-        """The mean of each parameter, or ``inf`` if the integration shows that there is none."""
+        """The mean of each parameter, or ``inf`` if there is none, or it rests on a few points."""
         return {name: mean for name, (mean, _) in self._moments.items()}
 
     @property

@@ -109,7 +109,9 @@ class GeneralProblem:
         change: Any = sum(old.evaluate(joint.terms[o].log_density) - self._logs[o] for o in changed)
         if not np.isfinite(change).all():
             explain(joint, old.points, everywhere=False)
-            raise ValueError("The new inputs rule out a part of the posterior.")
+            raise ValueError(
+                f"A keyword leaves its range, or a part of the posterior is ruled out: {new.prior}."
+            )
         spent = sum(information.exact(joint) for information in self._informations.values())
 
         # With Δ the centred change, d_PS = log E e^Δ. As log(1 + E(e^Δ - 1 - Δ)) it cannot cancel.

@@ -7,7 +7,7 @@ from cumrob.validation import Array
 
 LEADERS = 3  # The unknowns on which the others are regressed. Scalars, such as scales, come first.
 # Noise is sinh(au)/a for a normal u. A larger a gives heavier tails, and the leaders need those.
-LEADING_TAILS, OTHER_TAILS = 0.6, 0.3
+LEADING_TAILS, OTHER_TAILS = 0.7, 0.3
 TILT = 0.25  # The tails get extra weight in a fit, since a variance depends on the points there.
 
 

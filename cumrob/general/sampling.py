@@ -1,5 +1,6 @@
 """Integrate a posterior of several parameters, by weighting quasi-random points."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ from scipy import special
 from cumrob.general.chart import Chart
 from cumrob.general.checks import require_no_underflow
 from cumrob.general.points import NEGLIGIBLE, Function, Points, WeightedPoints, effective_size, take
-from cumrob.general.proposal import Proposal
+from cumrob.general.proposal import LEADERS, Proposal
+from cumrob.general.ridge import Ridge, ridges
 from cumrob.general.swarms import explore, rise, too_hard
 from cumrob.general.terms import Joint
 from cumrob.validation import Array
 
 MOST_UNKNOWNS, MOST_OBSERVATIONS = 30, 10_000
-MOST_FITS = 70  # A long funnel can take this many refits to descend.
+MOST_FITS = 15
 MOST_FITTED = 20  # Times the average weight. One heavier point would spoil a fit.
 SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
 WIDENING = 1.3  # Their totals are few and skewed, so two plain errors would cover only nine in ten.
@@ -22,10 +24,19 @@ EXPONENTS = 10, 12  # A scramble has from 2¹⁰ to 2¹² points.
 WANTED = 2000  # Effective points for each unknown, up to ten.
 # Efficiency is the effective part of the points. Below the least, the tails are often missed.
 GOOD_EFFICIENCY, LEAST_EFFICIENCY = 0.7, 0.3
+GOOD_MERIT = 0.45  # Efficiency less tail index. With less than this, another chart is tried.
+LARGEST = 60  # The terms from which a tail index is estimated.
 MOST_WEIGHT = 2000  # Beside an average of 1. A place with more is one that the points missed.
 MINOR = 6.0  # A place this many nats below the average log density holds no mass that matters.
+MOST_LOST = 1e-6  # Of the mass. Scores near an edge are large, so any more could change k.
 MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
 OUT_OF_REACH = "it lies too far in a prior's tail, or too near an edge, for floating point"
+
+
+def tail_index(terms: Array) -> float:
+    """Hill's estimate, which is near 0 for bounded terms, and over 1/2 if they have no variance."""
+    largest = np.log(np.partition(np.abs(terms), -LARGEST)[-LARGEST:] + np.finfo(float).tiny)
+    return float(np.mean(largest[1:] - largest[0]))
 
 
 class SobolPoints(WeightedPoints):
@@ -38,9 +49,14 @@ class SobolPoints(WeightedPoints):
         self.halves = slice(middle), slice(middle, None)
 
     def error(self, influence: Array) -> float:
-        """From the spread of the batches."""
+        """A heavy tail widens it more, by enough to cover the truth in small hierarchies."""
+        widening = (1 - min(tail_index(influence), 0.6)) ** -2
+        return max(WIDENING, widening) * self._scatter(influence)
+
+    def _scatter(self, influence: Array) -> float:
+        """The plain error of a sum, from the spread of the batches."""
         totals = np.bincount(self.batch, influence, SCRAMBLES)
-        return WIDENING * float(np.sqrt(SCRAMBLES * totals.var(ddof=1)))
+        return float(np.sqrt(SCRAMBLES * totals.var(ddof=1)))
 
     def moments(self, function: Function) -> tuple[Any, Any]:
         """Each is infinite if it rests on the last few points."""
@@ -55,7 +71,7 @@ class SobolPoints(WeightedPoints):
         return np.where(infinite(1), np.inf, mean)[()], np.where(infinite(2), np.inf, sd)[()]
 
     def rests_on_tail(self, terms: Array) -> bool:
-        error = self.error(terms - self.weights * terms.sum())
+        error = WIDENING * self._scatter(terms - self.weights * terms.sum())
         return super().rests_on_tail(terms) or error > MOST_ERROR * terms.sum()
 
 
@@ -66,55 +82,80 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
             f"it has {joint.unknowns} unknowns and {joint.likelihood.size:,} observations, and the "
             f"limits are {MOST_UNKNOWNS} and {MOST_OBSERVATIONS:,}"
         )
-    rng, charts = np.random.default_rng(seed), [Chart(joint)]
-    particles, scouts = map(charts[0].points, explore(charts[0], rng))
-    if any(term.parents for term in joint.priors):
-        middle = {name: np.median(values, axis=0)[None] for name, values in particles.items()}
-        charts.append(Chart(joint, middle))
-
-    best, found = LEAST_EFFICIENCY, None
-    for chart in charts * 2:  # A fit can be unlucky, so each chart gets a second try.
+    rng, plain = np.random.default_rng(seed), Chart(joint)
+    particles, scouts = map(plain.points, explore(plain, rng))
+    straight, is_hierarchy = ridges(plain, particles), any(term.parents for term in joint.priors)
+    best, found = -np.inf, None
+    for chart in filter(
+        None, chain(straight, [plain]) if is_hierarchy else chain([plain], straight)
+    ):
         z = chart.scores(particles)
-        proposal, efficiency = _adapt(chart, z, rng)
-        if efficiency < best / 2:
+        # Along a ridge the posterior is nearly standard normal, wherever the particles may be.
+        start = z if chart is plain else rng.normal(size=(4096, joint.unknowns))
+        proposal, efficiency = _adapt(chart, start, rng)
+        if efficiency < LEAST_EFFICIENCY / 2:
             continue
-        seen = np.vstack([z, chart.scores(scouts)])
-        efficiency, points = _weigh(chart, proposal, efficiency, seen, rng)
-        if efficiency > best:
-            best, found = efficiency, points
-        if best > GOOD_EFFICIENCY:
+        trial = Trial(chart, proposal, efficiency, rng)
+        merit = trial.merit()
+        if merit > best and not trial.misses(np.vstack([z, chart.scores(scouts)])):
+            best, found = merit, trial
+        if best > GOOD_MERIT:
             break
     if found is None:
-        raise too_hard("it has a funnel, or several peaks, as when a prior is far from the data")
-    return found
+        raise too_hard("it has several peaks, as when a prior is far from the data, or funnels")
+    return found.posterior(joint, rng)
 
 
-def _weigh(
-    chart: Chart, proposal: Proposal, efficiency: float, seen: Array, rng: np.random.Generator
-) -> tuple[float, SobolPoints | None]:
-    """The points and their efficiency, which is 0 if they miss mass at a place ``seen``."""
-    wanted = WANTED * min(chart.joint.unknowns, 10) / efficiency / SCRAMBLES
-    exponent = int(np.clip(np.ceil(np.log2(wanted)), *EXPONENTS))
-    z = np.concatenate([proposal.points(exponent, rng) for _ in range(SCRAMBLES)])
-    heights = chart.log_density(z)
-    logs = heights - proposal.log_density(z)
-    weights, log_evidence = special.softmax(logs), special.logsumexp(logs, b=1 / logs.size)
-    keep, efficiency = weights > NEGLIGIBLE / weights.size, effective_size(weights) / weights.size
+class Trial:
+    """Points from one proposal, each weighted by the ratio of the posterior's density to its."""
 
-    # A particle or a scout far below the usual height has lagged behind, or is on a minor peak.
-    seen_heights = chart.log_density(seen)
-    high = seen_heights > weights[keep] @ heights[keep] - MINOR
-    seen_weights = np.exp(seen_heights[high] - proposal.log_density(seen[high]) - log_evidence)
-    if np.any(seen_weights > MOST_WEIGHT) or not efficiency > LEAST_EFFICIENCY:
-        return 0.0, None
-    _require_in_reach(chart, z[rng.choice(len(z), 500, p=weights)])
-    points = chart.points(z)
-    require_no_underflow(chart.joint, take(points, logs == -np.inf), take(points, [logs.argmax()]))
-    batch = np.repeat(np.arange(SCRAMBLES), 2**exponent)
-    return efficiency, SobolPoints(take(points, keep), weights[keep], batch[keep], log_evidence)
+    def __init__(
+        self, chart: Chart | Ridge, proposal: Proposal, efficiency: float, rng: np.random.Generator
+    ) -> None:
+        wanted = WANTED * min(proposal.centre.size, 10) / efficiency / SCRAMBLES
+        exponent = int(np.clip(np.ceil(np.log2(wanted)), *EXPONENTS))
+        self.chart, self.proposal = chart, proposal
+        self.z = np.concatenate([proposal.points(exponent, rng) for _ in range(SCRAMBLES)])
+        self.heights = chart.log_density(self.z)
+        logs = self.heights - proposal.log_density(self.z)
+        self.weights = special.softmax(logs)
+        self.log_evidence = special.logsumexp(logs, b=1 / logs.size)
+        self.keep = self.weights > NEGLIGIBLE / logs.size
+
+    def merit(self) -> float:
+        """The efficiency, less the tail index of the terms of a fourth moment, such as k is."""
+        efficiency = effective_size(self.weights) / self.weights.size
+        squares = (self.z - self.weights @ self.z)[:, :LEADERS] ** 2
+        terms = self.weights * np.sum((squares / (self.weights @ squares)) ** 2, axis=1)
+        return efficiency - tail_index(terms) if efficiency > LEAST_EFFICIENCY else -np.inf
+
+    def misses(self, seen: Array) -> bool:
+        """Whether there is mass at a place that was seen, and the points do not cover it."""
+        heights = self.chart.log_density(seen)
+        # A place far below the usual height is a particle that has lagged, or is on a minor peak.
+        high = heights > self.weights[self.keep] @ self.heights[self.keep] - MINOR
+        logs = heights[high] - self.proposal.log_density(seen[high]) - self.log_evidence
+        return bool(np.any(logs > np.log(MOST_WEIGHT)))
+
+    def posterior(self, joint: Joint, rng: np.random.Generator) -> SobolPoints:
+        """The points as parameters, unless floating point has lost a part of the posterior."""
+        _require_in_reach(self.chart, self.z[rng.choice(len(self.z), 500, p=self.weights)])
+        points = self.chart.points(self.z)
+        lost, peak = take(points, self.heights == -np.inf), take(points, [self.weights.argmax()])
+        require_no_underflow(joint, lost, peak)
+        # A few points may have rounded to an edge at which the prior is infinite.
+        keep = self.keep & np.isfinite(sum(term.log_density(points) for term in joint.priors))
+        if self.weights[~keep].sum() > MOST_LOST:
+            raise too_hard(OUT_OF_REACH)
+        weights, batch = self.weights[keep], np.repeat(range(SCRAMBLES), keep.size // SCRAMBLES)
+        return SobolPoints(
+            take(points, keep), weights / weights.sum(), batch[keep], self.log_evidence
+        )
 
 
-def _adapt(chart: Chart, particles: Array, rng: np.random.Generator) -> tuple[Proposal, float]:
+def _adapt(
+    chart: Chart | Ridge, particles: Array, rng: np.random.Generator
+) -> tuple[Proposal, float]:
     """Fit a proposal to the particles, and then to its own weighted points while that helps."""
     z = particles[np.isfinite(particles).all(axis=1)]
     if len(z) <= z.shape[1]:
@@ -137,7 +178,7 @@ def _adapt(chart: Chart, particles: Array, rng: np.random.Generator) -> tuple[Pr
     return proposal, efficiency
 
 
-def _require_in_reach(chart: Chart, sample: Array) -> None:
+def _require_in_reach(chart: Chart | Ridge, sample: Array) -> None:
     """Refuse a posterior beside which normal scores cannot be turned into parameters and back."""
     centre, sd = sample.mean(axis=0), sample.std(axis=0)
     z = centre + 1.5 * (sample - centre)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from cumrob.data import ends
-from cumrob.general.checks import explain, require_no_underflow
+from cumrob.general.checks import NOTHING_FITS, explain, require_no_underflow
 from cumrob.general.edges import OUTER, near
 from cumrob.general.quadrature import LEVELS, Line, Quadrature, is_peak, not_converged
 from cumrob.general.terms import Joint
@@ -36,7 +36,7 @@ def integrate(joint: Joint) -> Quadrature:
     logs = np.append(across_logs, line.log_density(others))[order]
     if not np.isfinite(logs.max()):
         explain(joint, {name: line.places(grid).x}, everywhere=True)
-        raise not_converged("no value of the parameter was found that allows all of the data")
+        raise not_converged(NOTHING_FITS)
 
     grid, logs = _close_in(line, grid, logs)
     lost = np.unique(line.places(grid[logs == -np.inf]).x)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from cumrob.general.chart import Chart, log_normal
-from cumrob.general.checks import explain
+from cumrob.general.checks import NOTHING_FITS, explain
 from cumrob.general.points import effective_size
 from cumrob.general.quadrature import Line, is_peak
 from cumrob.general.search import SCORES, survey
@@ -27,14 +27,20 @@ def too_hard(reason: str) -> ValueError:
 def explore(chart: Chart, rng: np.random.Generator) -> tuple[Array, Array]:
     """Particles from the posterior, and scouts from wherever else it may be high."""
     z = rng.normal(size=(SWARMS, PARTICLES, chart.joint.unknowns))
-    if not np.all(np.isfinite(_log_likelihood(chart, z)).sum(axis=1) > chart.joint.unknowns):
-        explain(chart.joint, chart.points(z[0]), everywhere=True)
-        raise too_hard("almost no point of the prior allows all of the data")
-    swarms = _temper(chart, z, 0, 1, rng)
+    swarms = _temper(chart, _start(chart, z), 0, 1, rng)
     particles = np.concatenate(swarms)
     # A prior in conflict with the data can make a peak near itself, and hide a higher one beyond.
     beyond = _temper(chart, swarms, 1, SCOUTS_POWER, rng)
     return particles, np.vstack([*beyond, *_scan(chart, particles)])
+
+
+def _start(chart: Chart, z: Array) -> Array:
+    """Under a vague prior most points make some chance round to zero, so draw them inward."""
+    for shrunk in (z / 10**power for power in range(12)):
+        if np.all(np.isfinite(_log_likelihood(chart, shrunk)).sum(axis=1) > 2 * z.shape[-1]):
+            return shrunk
+    explain(chart.joint, chart.points(z[0]), everywhere=True)
+    raise too_hard(NOTHING_FITS)
 
 
 def rise(logs: Array, most: float, keeping: float) -> float:

@@ -1,0 +1,144 @@
+"""Coordinates that straighten a funnel.
+
+Given its scale, a hierarchy or a regression has a nearly normal posterior. Laplace's approximation
+finds that at any scale, even far in a tail where no particle has gone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+import numpy as np
+from scipy import special
+from scipy.interpolate import CubicSpline, make_interp_spline
+
+from cumrob.general.chart import Chart
+from cumrob.general.laplace import Normal, laplace
+from cumrob.general.points import Points
+from cumrob.validation import Array
+
+DEPTH, MOST_NODES = 20.0, 40  # A ridge is followed each way until its mass is this many nats down.
+# Between two nodes, the change to aim at in the log of a spread, and the fall in that of the mass.
+SPREAD_CHANGE, MASS_CHANGE = 0.4, 2.0
+ROWS = 4096  # Points to move at a time, since each brings a matrix.
+
+
+class Ridge:
+    """Another chart's coordinates, reordered so that the ``held`` ones lead. The first is a scale.
+
+    That becomes its normal score in the posterior. The unknowns that are not held are standardized
+    by their mean and covariance given the scale, which are interpolated between the ``nodes``.
+    """
+
+    def __init__(self, chart: Chart | Ridge, held: list[int], nodes: dict[float, Normal]) -> None:
+        self.chart, self.rest = chart, slice(len(held), None)
+        t, normals = zip(*sorted(nodes.items()), strict=True)
+        spreads = np.array([each.root.diagonal() for each in normals])
+        self.ends = t[0], t[-1]
+        self.order = np.r_[held, np.delete(np.arange(len(held) + spreads.shape[1]), held)]
+        self.mean = CubicSpline(t, [each.mean for each in normals])
+        self.log_spread = CubicSpline(t, np.log(spreads))
+        self.shear = CubicSpline(t, [each.root for each in normals] / spreads[:, None])
+        grid, scores = _normal_scores(np.array(t), np.array([each.log_mass for each in normals]))
+        self.to_scale = make_interp_spline(scores, grid, k=1)
+        self.to_score = make_interp_spline(grid, scores, k=1)
+
+    def scores(self, points: Points) -> Array:
+        z = self.chart.scores(points)[:, self.order]
+        t = np.nan_to_num(z[:, 0]).clip(*self.ends)
+        gaps = np.linalg.solve(self.shear(t), (z[:, self.rest] - self.mean(t))[..., None])[..., 0]
+        z[:, 0], z[:, self.rest] = self.to_score(z[:, 0]), gaps / np.exp(self.log_spread(t))
+        return z
+
+    def points(self, y: Array) -> Points:
+        return self.chart.points(self._bent(y))
+
+    def log_density(self, y: Array) -> Array:
+        log_spreads = self.log_spread(self.to_scale(y[:, 0]).clip(*self.ends))
+        log_jacobian = np.log(self.to_scale(y[:, 0], nu=1)) + log_spreads.sum(axis=1)
+        return self.chart.log_density(self._bent(y)) + log_jacobian
+
+    def _bent(self, y: Array) -> Array:
+        """The same places in the other chart."""
+        z = y.copy()
+        z[:, 0] = self.to_scale(y[:, 0])
+        for block in np.split(z, range(ROWS, len(z), ROWS)):
+            t = block[:, 0].clip(*self.ends)
+            gaps = block[:, self.rest] * np.exp(self.log_spread(t))
+            block[:, self.rest] = self.mean(t) + np.einsum("pij,pj->pi", self.shear(t), gaps)
+        return z[:, np.argsort(self.order)]
+
+
+def _normal_scores(nodes: Array, log_density: Array) -> tuple[Array, Array]:
+    """A fine grid, and its normal scores under a density that is known at the nodes."""
+    grid = np.interp(np.linspace(0, nodes.size - 1, 400), range(nodes.size), nodes)
+    masses = special.softmax(np.interp(grid, nodes, log_density)) * np.gradient(grid)
+    masses /= masses.sum()
+    below, above = np.cumsum(masses) - masses / 2, np.cumsum(masses[::-1])[::-1] - masses / 2
+    scores = np.where(below < 0.5, special.ndtri(below), -special.ndtri(above))
+    return grid[4:-4], scores[4:-4]  # At the very ends the scores run away, so leave those out.
+
+
+class Section:
+    """A chart's density when some unknowns are held: a scale anywhere, and the rest at medians."""
+
+    def __init__(self, chart: Chart | Ridge, particles: Array, held: list[int]) -> None:
+        self.chart, self.held, self.middle = chart, held, np.median(particles, axis=0)
+        self.rest, spreads = np.delete(np.arange(self.middle.size), held), particles.std(axis=0)
+        self.start, self.stride = self.middle[held[0]], spreads[held[0]] / 4
+        guess = Normal(self.middle[self.rest], np.diag(spreads[self.rest]) / 10)
+        self.first = laplace(partial(self.log_density, self.start), guess)
+
+    def log_density(self, scale: float, values: Array) -> Array:
+        places = np.tile(self.middle, (len(values), 1))
+        places[:, self.held[0]], places[:, self.rest] = scale, values
+        return self.chart.log_density(places)
+
+    def misfit(self) -> float:
+        return self.first.misfit(partial(self.log_density, self.start)) if self.first else np.inf
+
+    def ridge(self) -> Ridge | None:
+        if not self.first:
+            return None
+        nodes = self._walk(self.start, self.first)
+        peak = max(nodes, key=lambda scale: nodes[scale].log_mass)
+        if nodes[peak].log_mass > self.first.log_mass + MASS_CHANGE:  # The particles had lagged.
+            nodes = self._walk(peak, nodes[peak])
+        return Ridge(self.chart, self.held, nodes) if len(nodes) > 2 else None
+
+    def _walk(self, start: float, first: Normal) -> dict[float, Normal]:
+        """Go both ways along the scale, using each node to guess the next."""
+        nodes, top = {start: first}, first.log_mass
+        for step in self.stride, -self.stride:
+            scale, last, slope = start, first, np.zeros(self.rest.size)
+            for _ in range(MOST_NODES):
+                guess = Normal(last.mean + slope * step, last.root)
+                new = laplace(partial(self.log_density, scale + step), guess)
+                if not new or last.log_mass < top - DEPTH:
+                    break
+                spread = np.abs(np.log(new.root.diagonal() / last.root.diagonal())).max()
+                change = max(spread / SPREAD_CHANGE, (last.log_mass - new.log_mass) / MASS_CHANGE)
+                if change < 4:  # Otherwise the step was too long, and is tried again.
+                    scale, slope, last = scale + step, (new.mean - last.mean) / step, new
+                    nodes[scale], top = new, max(top, new.log_mass)
+                step /= np.clip(change, 1 / 2, 4)
+        return nodes
+
+
+def ridges(chart: Chart, particles: Points) -> Iterator[Ridge | None]:
+    """Along the scalar that, when held, leaves the rest most nearly normal. Then along two."""
+    z, scalars = chart.scores(particles), np.flatnonzero(chart.joint.sizes == 1).tolist()
+
+    @cache
+    def best(*held: int) -> Section:
+        """With one more scalar held, which is put first."""
+        sections = (Section(chart, z, [j, *held]) for j in scalars if j not in held)
+        return min(sections, key=Section.misfit)
+
+    if len(scalars) >= 1 and z.shape[1] > 1:
+        yield best().ridge()
+    if len(scalars) >= 2 and z.shape[1] > 2:
+        second = best(best().held[0]).held[0]
+        if inner := best(second).ridge():  # With the second held, the first is chosen afresh.
+            yield Section(inner, inner.scores(particles), [1, 0]).ridge()
