@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from fits import KNOWN, Regression, from_law, school_draws
+from hierarchies import SMALL_HIERARCHIES
 from practice import SEVERAL, analyse, schools
 from scipy import stats
 
@@ -22,6 +23,11 @@ def show(header: list[str], rows: list[list[Any]]) -> None:
 def covered(pairs: list[tuple[Any, float]]) -> str:
     """How often two standard errors of a result's k reach the truth beside it."""
     return f"{np.mean([abs(r.k - truth) < 2 * r.standard_error for r, truth in pairs]):.0%}"
+
+
+def accuracy(pairs: list[tuple[Any, float]]) -> str:
+    error = np.sqrt(np.mean([(result.k / truth - 1) ** 2 for result, truth in pairs]))
+    return f"{error:.2%}, {covered(pairs)}"
 
 
 def from_draws(size: int, length: int, rho: float, trials: int = 200) -> str:
@@ -60,16 +66,19 @@ def with_spread(factor: float) -> Any:
 
 def with_no_sampler(case: str) -> list[str]:
     runs = [analyse(case, rng=seed) for seed in range(100)]
-    cells = []
-    for name in runs[0]:
-        pairs = [(run[name][0], run[name][1]["k"]) for run in runs]
-        error = np.sqrt(np.mean([(result.k / truth - 1) ** 2 for result, truth in pairs]))
-        cells.append(f"{error:.2%}, {covered(pairs)}")
+    cells = [accuracy([(run[name][0], run[name][1]["k"]) for run in runs]) for name in runs[0]]
     return [case, cells[0], "; ".join(cells[1:])]
+
+
+def small_hierarchy(case: str) -> list[str]:
+    hierarchy = SMALL_HIERARCHIES[case]
+    pairs = [(hierarchy.analyse(seed), hierarchy.k) for seed in range(100)]
+    return [case, accuracy(pairs)]
 
 
 def main() -> None:
     show(["Case", "The posterior", "Its quantities"], [with_no_sampler(case) for case in SEVERAL])
+    show(["Case", "The prior of tau"], [small_hierarchy(case) for case in SMALL_HIERARCHIES])
     kinds = {
         "400 draws": (100, 0),
         "4,000 draws": (1000, 0),

@@ -10,7 +10,7 @@ from scipy import special
 
 from cumrob.conjugate.models import ScaleModel, require_conjugate
 from cumrob.conjugate.priors import ConjugatePrior
-from cumrob.conjugate.rounding import grid_steps, unrounded_logs
+from cumrob.conjugate.rounding import cell_widths, unrounded_logs
 from cumrob.data import Censored, as_given, as_observations
 from cumrob.validation import Array, refuse_negative, require_finite
 
@@ -35,7 +35,7 @@ class ConflictCheck:
     replications : int
         How many data sets were simulated for the model check.
     rounding : float
-        The step to which the data were read as rounded, or 0 if they were read as exact.
+        The usual step to which the data were read as rounded, or 0 if they were read as exact.
     """
 
     prior_pvalue: Any
@@ -130,9 +130,10 @@ def check_conflict(
             f"replications is {replications}, outside the limits {REPLICATION_LIMITS}."
         )
 
-    steps, rng = grid_steps(rows), np.random.default_rng(0 if rng is None else rng)
-    model_pvalue = _check_model(model, rows, steps, replications, rng)
-    prior_pvalue, is_high = _check_prior(prior, model, rows, steps)
+    widths, rng = cell_widths(rows), np.random.default_rng(0 if rng is None else rng)
+    model_pvalue = _check_model(model, rows, widths, replications, rng)
+    prior_pvalue, is_high = _check_prior(prior, model, rows, widths)
+    steps = np.median(widths[:, 1], axis=1)
     if x.ndim == 2:
         return ConflictCheck(prior_pvalue, model_pvalue, is_high, replications, steps)
     return ConflictCheck(
@@ -141,7 +142,7 @@ def check_conflict(
 
 
 def _check_prior(
-    prior: ConjugatePrior, model: ScaleModel, rows: Array, steps: Array
+    prior: ConjugatePrior, model: ScaleModel, rows: Array, widths: Array
 ) -> tuple[Any, Any]:
     """T/(T + α₂) is Beta(na, α₁), for T = Σ(cxᵢ)ᵖ. Also says whether the prior is too high."""
     law, added = model.law, rows.shape[1] * model.law.shape
@@ -150,9 +151,9 @@ def _check_prior(
         log_sum = special.logsumexp(special.xlogy(law.power, x), axis=1)
         return log_sum - law.power * law.log_scale - prior.log_alpha2
 
-    # A rounded value is within a step of the truth. Each tail gets the benefit of that doubt.
-    below = _beta_cdf(added, prior.alpha1, log_odds(rows + steps[:, None]))
-    above = _beta_cdf(prior.alpha1, added, -log_odds(np.maximum(rows - steps[:, None], 0)))
+    # A rounded value is within a cell of the truth. Each tail gets the benefit of that doubt.
+    below = _beta_cdf(added, prior.alpha1, log_odds(rows + widths[:, 1]))
+    above = _beta_cdf(prior.alpha1, added, -log_odds(np.maximum(rows - widths[:, 0], 0)))
     return np.minimum(2 * np.minimum(below, above), 1), below < above
 
 
@@ -163,15 +164,15 @@ def _beta_cdf(a: float, b: float, log_odds: Array) -> Array:
 
 
 def _check_model(
-    model: ScaleModel, rows: Array, steps: Array, replications: int, rng: np.random.Generator
+    model: ScaleModel, rows: Array, widths: Array, replications: int, rng: np.random.Generator
 ) -> Array:
     """An index's score is (da/a + dp/p) Σ log uᵢ - n (dp/p) Σ uᵢ log uᵢ, with uᵢ = xᵢᵖ/Σxᵖ."""
     n, law = rows.shape[1], model.law
     _, shape, power = np.transpose(list(model.tangents.values()))
-    owners = [*np.flatnonzero(steps == 0)]
-    statistics = [_statistics(law.power * np.log(rows[steps == 0]))]
-    for i in np.flatnonzero(steps):
-        for logs in unrounded_logs(rows[i], steps[i], law):
+    exact = widths[:, 0, 0] == 0
+    owners, statistics = [*np.flatnonzero(exact)], [_statistics(law.power * np.log(rows[exact]))]
+    for i in np.flatnonzero(~exact):
+        for logs in unrounded_logs(rows[i], widths[i], law):
             owners.append(i)
             statistics.append(_statistics(logs[None]))
     weights, largest = np.array([shape + power, -n * power]), np.zeros(len(rows))

@@ -12,21 +12,32 @@ from cumrob.validation import Array
 
 NOISE = 1e-10  # Values that differ by this part of themselves are tied, as 0.1 + 0.2 and 0.3 are.
 FEW_TIES = 0.25  # Times √n. Fewer ties move a score by under about a quarter of its sd.
+# A value that is met this often shows that no cell lies empty beside it, so its own cell reaches to
+# its neighbours. That is wider than the grid when days were turned into weeks and rounded again.
+HEAP = 5
+NEAR_ZERO = 0.1  # A cell that starts within this part of its width from zero starts there.
 GRID_ERROR = 1e-3  # The relative error of a gap, which is large in float32.
 MOST_PARTS = 100  # Beyond this, any gaps would fit a grid to within that error.
 LEAST_MASS = 1e-12  # A difference of two probabilities has too few digits below this.
 SMALL_SHAPE = 0.03  # Below this, one simulated value in a billion underflows to zero.
 
 
-def grid_steps(x: Array) -> Array:
-    """The step of each sorted row's grid, or 0 if neither ties nor a zero show one."""
-    gaps, steps = np.diff(x), np.zeros(len(x))
-    tied = gaps <= NOISE * np.minimum(x[:, 1:], x[:, -1:] - x[:, :1])
-    rounded = (tied.sum(axis=1) >= FEW_TIES * np.sqrt(x.shape[1])) | (x[:, 0] == 0)
+def cell_widths(rows: Array) -> Array:
+    """How far below and above each sorted value the truth may lie, shaped (row, 2, value).
+
+    It is 0 in a row where neither ties nor a zero show any rounding.
+    """
+    widths = np.zeros((len(rows), 2, rows.shape[1]))
+    tied = np.diff(rows) <= NOISE * np.minimum(rows[:, 1:], rows[:, -1:] - rows[:, :1])
+    rounded = (tied.sum(axis=1) >= FEW_TIES * np.sqrt(rows.shape[1])) | (rows[:, 0] == 0)
     for i in np.flatnonzero(rounded):
+        firsts = np.flatnonzero(np.append(True, ~tied[i]))
+        values, counts = rows[i, firsts], np.diff(firsts, append=rows.shape[1])
         # Twice a value is a multiple of the step, even if values are the midpoints of cells.
-        steps[i] = _common_divisor(np.append(gaps[i, ~tied[i]], 2 * x[i, x[i] > 0][0]))
-    return steps
+        step = _common_divisor(np.append(np.diff(values), 2 * values[values > 0][0]))
+        gaps = np.pad(np.diff(values), 1, mode="edge")
+        widths[i] = np.repeat(np.where(counts >= HEAP, [gaps[:-1], gaps[1:]], step), counts, axis=1)
+    return widths
 
 
 def _common_divisor(gaps: Array) -> float:
@@ -38,17 +49,18 @@ def _common_divisor(gaps: Array) -> float:
     return gaps.min()
 
 
-def unrounded_logs(x: Array, step: float, law: Law) -> Iterator[Array]:
+def unrounded_logs(x: Array, widths: Array, law: Law) -> Iterator[Array]:
     """log xᵖ, up to a constant, if sorted x was rounded down, to the nearest, or up.
 
     The m values in a cell go to its quantiles (j - ½)/m, under the model fitted to the cells.
     """
+    below, above = widths
     # Nothing is rounded up to zero, unless it underflowed first.
-    may_underflow = law.shape * min(law.power, 1) < SMALL_SHAPE and x[-1] > 1.5 * step
-    for below in [0, step / 2, step] if x[0] > 0 or may_underflow else [0, step / 2]:
-        low = np.where(x - below > GRID_ERROR * step, x - below, 0)
-        high = np.where(x - below > -step, x - below + step, step)
-        is_first = np.diff(high, prepend=-np.inf) > step / 2
+    may_underflow = law.shape * min(law.power, 1) < SMALL_SHAPE and x[-1] > 1.5 * above[0]
+    for part in [0, 0.5, 1] if x[0] > 0 or may_underflow else [0, 0.5]:
+        low, high = x - part * below, x + (1 - part) * above
+        low, high = np.where(low > NEAR_ZERO * below, low, 0), np.where(high > 0, high, above)
+        is_first = np.diff(high, prepend=-np.inf) > widths.min() / 2
         cell = np.cumsum(is_first) - 1
         counts = np.bincount(cell)
         levels = (np.arange(x.size) - np.flatnonzero(is_first)[cell] + 0.5) / counts[cell]

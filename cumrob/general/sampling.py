@@ -27,7 +27,7 @@ GOOD_EFFICIENCY, LEAST_EFFICIENCY = 0.7, 0.3
 GOOD_MERIT = 0.45  # Efficiency less tail index. With less than this, another chart is tried.
 LARGEST = 60  # The terms from which a tail index is estimated.
 MOST_WEIGHT = 2000  # Beside an average of 1. A place with more is one that the points missed.
-MINOR = 6.0  # A place this many nats below the average log density holds no mass that matters.
+MINOR = 5.0  # A place that adds this many nats less than is usual to a variance does not matter.
 MOST_LOST = 1e-6  # Of the mass. Scores near an edge are large, so any more could change k.
 MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
 OUT_OF_REACH = "it lies too far in a prior's tail, or too near an edge, for floating point"
@@ -122,18 +122,23 @@ class Trial:
         self.log_evidence = special.logsumexp(logs, b=1 / logs.size)
         self.keep = self.weights > NEGLIGIBLE / logs.size
 
+    def _squares(self, z: Array) -> Array:
+        """Of each coordinate's distance from the mean, in standard deviations."""
+        mean = self.weights @ self.z
+        return (z - mean) ** 2 / (self.weights @ (self.z - mean) ** 2)
+
     def merit(self) -> float:
         """The efficiency, less the tail index of the terms of a fourth moment, such as k is."""
         efficiency = effective_size(self.weights) / self.weights.size
-        squares = (self.z - self.weights @ self.z)[:, :LEADERS] ** 2
-        terms = self.weights * np.sum((squares / (self.weights @ squares)) ** 2, axis=1)
+        terms = self.weights * np.sum(self._squares(self.z)[:, :LEADERS] ** 2, axis=1)
         return efficiency - tail_index(terms) if efficiency > LEAST_EFFICIENCY else -np.inf
 
     def misses(self, seen: Array) -> bool:
-        """Whether there is mass at a place that was seen, and the points do not cover it."""
+        """Whether a place that was seen would add to a variance, and the points do not cover it."""
         heights = self.chart.log_density(seen)
-        # A place far below the usual height is a particle that has lagged, or is on a minor peak.
-        high = heights > self.weights[self.keep] @ self.heights[self.keep] - MINOR
+        usual = self.weights[self.keep] @ self.heights[self.keep]
+        # The others are particles that have lagged, or are on a minor peak.
+        high = heights + np.log1p(self._squares(seen).max(axis=1)) > usual - MINOR
         logs = heights[high] - self.proposal.log_density(seen[high]) - self.log_evidence
         return bool(np.any(logs > np.log(MOST_WEIGHT)))
 

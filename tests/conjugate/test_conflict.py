@@ -151,6 +151,24 @@ def test_rounding_is_no_conflict(model, step, n, rounding):
     assert f"read as rounded in {sets}" in str(check)
 
 
+UNEVEN = {
+    "days as weeks": lambda x: np.round(np.ceil(7 * x) / 7, 2),
+    "minutes as hours": lambda x: np.round(np.floor(6 * x) / 6, 3),
+    "one figure": lambda x: np.vectorize(lambda value: float(f"{value:.1g}"))(x),
+}
+
+
+@pytest.mark.parametrize("n", [100, 1000])
+@pytest.mark.parametrize("record", UNEVEN.values(), ids=UNEVEN)
+def test_an_uneven_grid_is_no_conflict(record, n):
+    model, sets = cr.Gamma(1), 60
+    x = record(model.dist(1.4).rvs((n, sets), random_state=0))
+    check = cr.check_conflict(model.prior(mean=1.4, sd=1e-6), model, x, axis=0, replications=999)
+    most = stats.binom(sets, 0.05).isf(1e-3)
+    assert np.sum(check.model_pvalue <= 0.05) <= most
+    assert np.sum(check.prior_pvalue <= 0.05) <= most
+
+
 @pytest.mark.parametrize("rounding", [np.floor, np.rint, np.ceil])
 def test_conflicts_are_still_found_in_rounded_data(rounding):
     model, x = cr.Gamma(1), rounding(cr.Gamma(1.5).dist(10).rvs((1000, 40), random_state=0))
@@ -198,7 +216,8 @@ def test_the_step_may_be_finer_than_any_gap():
 def test_ties_go_to_the_quantiles_of_the_fitted_model():
     x, levels = np.array([2.0, 2, 3, 5, 5, 5]), np.array([3, 9, 6, 2, 6, 10]) / 12
     model = cr.GeneralizedGamma(2, 1.5)
-    for low, logs in zip([x, x - 0.5, x - 1], unrounded_logs(x, 1, model.law), strict=True):
+    readings = unrounded_logs(x, np.ones((2, 6)), model.law)
+    for low, logs in zip([x, x - 0.5, x - 1], readings, strict=True):
 
         def cells(scale, low=low):
             return stats.gengamma(2, 1.5, scale=scale).cdf([low, low + 1])

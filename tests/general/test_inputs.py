@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -192,3 +193,19 @@ def test_a_quantity_made_in_a_loop_is_not_stepped_with_a_later_value(prior):
     for call in lambda: below.perturbed(0.01), lambda: below.tipping_point(0.5):
         with pytest.raises(ValueError, match="the quantity uses has changed"):
             call()
+
+
+@pytest.mark.parametrize(
+    "covariate",
+    [np.array([1.0, True, 3], dtype=object), pd.array([1.0, 2, 3], dtype="Float64")],
+    ids=["objects", "nullable"],
+)
+def test_a_covariate_of_another_type_is_told_how_to_convert(covariate):
+    with pytest.raises(ValueError, match=r"to_numpy\(float\)"):
+        cr.cumulative_robustness(PRIOR, cr.Model(lambda b: stats.norm(b * covariate)), [1, 3, 2])
+
+
+@pytest.mark.parametrize("quantity", [lambda theta: math.exp(theta), lambda theta: 1 < theta < 2])
+def test_a_quantity_for_one_point_is_told_that_it_gets_many(quantity):
+    with pytest.raises(ValueError, match="many points at once"):
+        cr.cumulative_robustness(PRIOR, MODEL, [1, 3, 2]).sensitivity(quantity)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from fits import Regression
+from hierarchies import SMALL_HIERARCHIES
 from practice import NORMAL, SCHOOLS, analyse, schools
 from pytest import approx
 from scipy import linalg, special, stats
@@ -112,11 +113,28 @@ def test_a_hierarchy_whose_data_are_strong(factor):
 SAMPLE = stats.norm.ppf(np.arange(1, 61) / 61)
 
 
+# The prior makes a peak at mu = 5 and sigma = 12, which hides one at the data. At 17 that one is
+# e¹⁵ times as heavy. At 18 the first has 4 parts in 10,000 of the mass, and doubles the sd.
+@pytest.mark.parametrize("centre", [17, 18, 20])
+def test_a_hidden_peak_is_weighed_or_refused(centre):
+    x, priors = centre + SAMPLE, {"mu": normal(1), "sigma": HALF_CAUCHY}
+    mu, sigma = (
+        a.ravel() for a in np.meshgrid(np.arange(-3, 22, 0.02), np.geomspace(0.4, 40, 200))
+    )
+    squares = x.size * (x.var() + (mu - centre) ** 2) / sigma**2 + mu**2
+    weights = special.softmax(HALF_CAUCHY.dist.logpdf(sigma) - 59 * np.log(sigma) - squares / 2)
+    try:
+        found = cr.cumulative_robustness(priors, LOCATION_AND_SCALE, x).posterior
+    except ValueError as error:
+        assert "several peaks" in str(error)
+    else:
+        assert found.mean["mu"] == approx(weights @ mu, rel=1e-3)
+        assert found.sd["mu"] == approx(np.sqrt(np.cov(mu, aweights=weights, bias=True)), rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        # The peak at mu = 5 and sigma = 12 hides one at mu = 17 that is e¹⁵ times as heavy.
-        (({"mu": normal(1), "sigma": HALF_CAUCHY}, LOCATION_AND_SCALE, 17 + SAMPLE), "peaks"),
         (
             (
                 {"mu": normal(1), "sigma": cr.Prior(stats.lognorm, s=1e-3, scale=1)},
@@ -128,7 +146,7 @@ SAMPLE = stats.norm.ppf(np.arange(1, 61) / 61)
         ((normal(1).expand(60), cr.Model(lambda m: stats.norm(m)), SAMPLE), "limits are 30"),
         ((*NORMAL[:2], np.arange(20_000.0)), "and 10,000"),
     ],
-    ids=["hidden peak", "beyond normal scores", "unknowns", "observations"],
+    ids=["beyond normal scores", "unknowns", "observations"],
 )
 def test_what_is_too_hard_is_refused(inputs, message):
     with pytest.raises(ValueError, match=f"{message}.*draws="):
@@ -204,6 +222,46 @@ def test_varying_intercepts_agree_with_a_grid():
     laws = (stats.multivariate_normal(cov=25 + (each**2 + 0.1) * np.eye(8)) for each in tau)
     weights = np.array([law.pdf(means) for law in laws]) * priors["tau"].dist.pdf(tau)
     assert result.posterior.mean["tau"] == approx(np.average(tau, weights=weights), rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("case", SMALL_HIERARCHIES)
+def test_a_small_hierarchy_reaches_the_tail_of_its_scale(case, seed):
+    hierarchy = SMALL_HIERARCHIES[case]
+    result = hierarchy.analyse(seed)
+    assert result.k == approx(hierarchy.k, rel=0.02)
+    assert result.k == approx(hierarchy.k, abs=3 * result.standard_error)
+    assert result.posterior.sd["tau"] == approx(hierarchy.sd, rel=0.03)
+
+
+def test_a_vague_prior_on_the_variance_of_four_observations():
+    x, v = np.array([0.3, -0.6, 1.2, 0.8]), np.geomspace(1e-3, 1e14, 5000)
+    priors = {"m": normal(1000), "v": cr.Prior(stats.invgamma, a=1e-3, scale=1e-3)}
+    result = cr.cumulative_robustness(priors, cr.Model(lambda m, v: stats.norm(m, v**0.5)), x)
+    logs = priors["v"].dist.logpdf(v) - x.var() * 2 / v - np.log(v * (v / 4 + 1e6)) / 2
+    variance = special.softmax(logs) @ (1 / (4 / v + 1e-6))
+    assert result.posterior.sd["m"] == approx(np.sqrt(variance), rel=0.01)
+
+
+def test_a_logistic_regression_on_a_covariate_in_large_units():
+    rng = np.random.default_rng(0)
+    income = rng.uniform(2e4, 8e4, 100)
+    y = rng.random(100) < special.expit(stats.zscore(income))
+    found = [
+        cr.cumulative_robustness(
+            {"a": normal(10), "b": normal(10)},
+            cr.Model(lambda a, b, unit=unit: stats.bernoulli(special.expit(a + b * income / unit))),
+            y,
+        )
+        for unit in (1, 10_000)
+    ]
+    assert found[0].alone.data == approx(found[1].alone.data, rel=0.01)
+
+
+def test_all_successes_mirror_all_failures():
+    prior, model = cr.Prior(stats.beta, a=0.5, b=0.5), cr.Model(lambda p: stats.binom(20, p))
+    high, low = (cr.cumulative_robustness(prior.expand(2), model, x).k for x in ([20, 5], [0, 15]))
+    assert high == approx(low, rel=0.01)
 
 
 def test_moments_that_do_not_exist_are_not_printed_as_numbers():
