@@ -35,6 +35,13 @@ def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
             node.insert(0, nodes.target(ids=node["ids"]))
         elif is_exercise_node(node):
             node.next_node(nodes.section).insert(0, nodes.target(ids=node["ids"]))
+        elif isinstance(node, nodes.paragraph) and node.astext() == "This exercise is left open.":
+            # On a line of its own it could be left alone on a page.
+            node.previous_sibling().extend([nodes.Text(" "), *node.children])
+            node.parent.remove(node)
+        elif isinstance(node, nodes.entry):
+            # Text that is not justified suits a narrow column. An empty cell would add a line.
+            node.insert(0, nodes.raw("", r"\raggedright\arraybackslash\strut", format="latex"))
 
 
 def is_folded(node: nodes.Element) -> bool:

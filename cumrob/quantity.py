@@ -39,7 +39,10 @@ class Quantity:
         if unknown := [argument for argument in required_arguments(given) if argument not in known]:
             raise ValueError(f"The quantity's argument {unknown[0]!r} is not among {known}.")
         # An index is passed even if it has a default, or its direct effect would be lost.
-        self.arguments = [each for each in inspect.signature(given).parameters if each in known]
+        arguments = inspect.signature(given).parameters
+        self.arguments = [each for each in arguments if each in known]
+        if any(each.kind is each.VAR_KEYWORD for each in arguments.values()):
+            self.arguments += problem.inputs.model.indices
 
     def values(self, points: Points, model: Any) -> Array:
         if not callable(self.given):

@@ -46,9 +46,9 @@ class Robustness(WorstCase):
         ----------
         quantity
             The name of a parameter, or of an element such as ``"effect[0]"``. Or a function whose
-            arguments name parameters and the model's indices. Scalars arrive shaped (point,), and
-            vectors (point, element). A true-or-false value gives a probability. A conjugate
-            family's parameter is ``theta``.
+            arguments name parameters and the model's indices, of which ``**indices`` takes all.
+            Scalars arrive shaped (point,), and vectors (point, element). A true-or-false value
+            gives a probability. A conjugate family's parameter is ``theta``.
 
         Examples
         --------

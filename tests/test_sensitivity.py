@@ -203,3 +203,8 @@ def test_an_index_with_a_default_keeps_its_direct_effect():
 def test_a_quantity_prints_in_its_own_units():
     assert "b10 is 26.88 (sd 2.76)" in str(RESULT.sensitivity(b10))
     assert "1000073.4 " in str(RESULT.sensitivity(lambda theta: theta + 1e6))
+
+
+def test_a_function_of_any_keywords_is_given_the_indices():
+    found = RESULT.sensitivity(lambda theta, **indices: b10(theta, indices.get("power", 2)))
+    assert found.rate == RESULT.sensitivity(b10).rate
