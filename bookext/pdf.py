@@ -39,9 +39,9 @@ def adjust(app: Sphinx, tree: nodes.document, docname: str) -> None:
             # On a line of its own it could be left alone on a page.
             node.previous_sibling().extend([nodes.Text(" "), *node.children])
             node.parent.remove(node)
-        elif isinstance(node, nodes.entry):
-            # Text that is not justified suits a narrow column. An empty cell would add a line.
-            node.insert(0, nodes.raw("", r"\raggedright\arraybackslash\strut", format="latex"))
+        elif isinstance(node, nodes.paragraph) and isinstance(node.parent, nodes.entry):
+            # A narrow column reads better when it is not justified.
+            node.insert(0, nodes.raw("", r"\raggedright\arraybackslash{}", format="latex"))
 
 
 def is_folded(node: nodes.Element) -> bool:

@@ -15,7 +15,6 @@ FEW_TIES = 0.25  # Times √n. Fewer ties move a score by under about a quarter 
 # A value that is met this often shows that no cell lies empty beside it, so its own cell reaches to
 # its neighbours. That is wider than the grid when days were turned into weeks and rounded again.
 HEAP = 5
-NEAR_ZERO = 0.1  # A cell that starts within this part of its width from zero starts there.
 GRID_ERROR = 1e-3  # The relative error of a gap, which is large in float32.
 MOST_PARTS = 100  # Beyond this, any gaps would fit a grid to within that error.
 LEAST_MASS = 1e-12  # A difference of two probabilities has too few digits below this.
@@ -36,8 +35,22 @@ def cell_widths(rows: Array) -> Array:
         # Twice a value is a multiple of the step, even if values are the midpoints of cells.
         step = _common_divisor(np.append(np.diff(values), 2 * values[values > 0][0]))
         gaps = np.pad(np.diff(values), 1, mode="edge")
-        widths[i] = np.repeat(np.where(counts >= HEAP, [gaps[:-1], gaps[1:]], step), counts, axis=1)
+        if gaps[0] < values[0] < 1.75 * gaps[0]:  # There is no room for another cell below.
+            gaps[0] = values[0]
+        of_heaps = np.maximum([gaps[:-1], gaps[1:]], _last_figures(values))
+        widths[i] = np.repeat(np.where(counts >= HEAP, of_heaps, step), counts, axis=1)
     return widths
+
+
+def _last_figures(values: Array) -> Array:
+    """The step below and above each value, if all were rounded to a few significant figures."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        decades = 10 ** np.floor(np.log10(values * [[1 - 1e-6], [1 + 1e-6]]))
+        for steps in decades, decades / 10, decades / 100:
+            multiples = np.nan_to_num(values / steps[1])
+            if np.allclose(multiples, np.rint(multiples), rtol=1e-6):
+                return steps
+    return np.zeros(1)
 
 
 def _common_divisor(gaps: Array) -> float:
@@ -59,7 +72,7 @@ def unrounded_logs(x: Array, widths: Array, law: Law) -> Iterator[Array]:
     may_underflow = law.shape * min(law.power, 1) < SMALL_SHAPE and x[-1] > 1.5 * above[0]
     for part in [0, 0.5, 1] if x[0] > 0 or may_underflow else [0, 0.5]:
         low, high = x - part * below, x + (1 - part) * above
-        low, high = np.where(low > NEAR_ZERO * below, low, 0), np.where(high > 0, high, above)
+        low, high = np.where(low > GRID_ERROR * below, low, 0), np.where(high > 0, high, above)
         is_first = np.diff(high, prepend=-np.inf) > widths.min() / 2
         cell = np.cumsum(is_first) - 1
         counts = np.bincount(cell)

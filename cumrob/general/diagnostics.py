@@ -1,6 +1,5 @@
 """Tests that draws come from the posterior of the prior, the model and the data as typed."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,10 @@ from scipy import stats
 
 from cumrob.general.chart import Chart, log_normal
 from cumrob.general.draws import Draws, autocovariances, by_chain, error_of_mean, names
+from cumrob.general.laplace import LogDensity
 from cumrob.general.terms import Joint
 from cumrob.inputs import MODEL
 from cumrob.validation import Array
-
-LogDensity = Callable[[Array], Array]
 
 ERRORS = 5  # A flow of this many standard errors is refused.
 LEAST_FLOW = 0.002  # So is none smaller than this, whose error may rest on a handful of moves.
@@ -100,13 +98,7 @@ def _require_stationary(
     net flow up or down, nor in or out from the mean.
     """
     size = len(z)
-    centred = z[:, columns] - z[:, columns].mean(axis=0)
-    sd = centred.std(axis=0)
-    # Along the axes of the correlations' symmetric root, no flow is masked by a correlation.
-    values, vectors = np.linalg.eigh((centred / sd).T @ (centred / sd) / size)
-    root = vectors * np.sqrt(np.maximum(values, 1e-14)) @ vectors.T * sd
-    standard = centred @ np.linalg.inv(root)
-
+    root, standard = _axes(z[:, columns])
     # Large data make a jump costly, and then only the most suspect axes are tried.
     axes = np.argsort(-_suspicion(standard, here))[: max(2, MOST_VALUES // (cost * LEAST_TESTED))]
     every = 1 if cost * axes.size * size <= MOST_VALUES else max(1, size // LEAST_TESTED)
@@ -128,6 +120,14 @@ def _require_stationary(
                 "step would move them away. Check that all three match the fit, and that it "
                 "converged."
             )
+
+
+def _axes(z: Array) -> tuple[Array, Array]:
+    """Axes along which no flow is masked by a correlation, and the draws' places along them."""
+    centred, sd = z - z.mean(axis=0), z.std(axis=0)
+    values, vectors = np.linalg.eigh((centred / sd).T @ (centred / sd) / len(z))
+    root = vectors * np.sqrt(np.maximum(values, 1e-14)) @ vectors.T * sd  # The symmetric root.
+    return root, centred @ np.linalg.inv(root)
 
 
 def _suspicion(standard: Array, logs: Array) -> Array:

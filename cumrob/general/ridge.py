@@ -96,10 +96,10 @@ class Section:
         return self.chart.log_density(places)
 
     def misfit(self) -> float:
-        return self.first.misfit(partial(self.log_density, self.start)) if self.first else np.inf
+        return self.first.misfit(partial(self.log_density, self.start))
 
     def ridge(self) -> Ridge | None:
-        if not self.first:
+        if self.first.log_mass == -np.inf:
             return None
         nodes = self._walk(self.start, self.first)
         peak = max(nodes, key=lambda scale: nodes[scale].log_mass)
@@ -115,7 +115,7 @@ class Section:
             for _ in range(MOST_NODES):
                 guess = Normal(last.mean + slope * step, last.root)
                 new = laplace(partial(self.log_density, scale + step), guess)
-                if not new or last.log_mass < top - DEPTH:
+                if new.log_mass == -np.inf or last.log_mass < top - DEPTH:
                     break
                 spread = np.abs(np.log(new.root.diagonal() / last.root.diagonal())).max()
                 change = max(spread / SPREAD_CHANGE, (last.log_mass - new.log_mass) / MASS_CHANGE)

@@ -26,7 +26,7 @@ WANTED = 2000  # Effective points for each unknown, up to ten.
 GOOD_EFFICIENCY, LEAST_EFFICIENCY = 0.7, 0.3
 GOOD_MERIT = 0.45  # Efficiency less tail index. With less than this, another chart is tried.
 LARGEST = 60  # The terms from which a tail index is estimated.
-MOST_WEIGHT = 2000  # Beside an average of 1. A place with more is one that the points missed.
+MOST_PART = 0.03  # A place was missed if one point there would add this part of a variance.
 MINOR = 5.0  # A place that adds this many nats less than is usual to a variance does not matter.
 MOST_LOST = 1e-6  # Of the mass. Scores near an edge are large, so any more could change k.
 MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
@@ -102,7 +102,7 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
         if best > GOOD_MERIT:
             break
     if found is None:
-        raise too_hard("it has several peaks, as when a prior is far from the data, or funnels")
+        raise too_hard("it has several peaks (is a prior far from the data?), funnels or edges")
     return found.posterior(joint, rng)
 
 
@@ -137,10 +137,11 @@ class Trial:
         """Whether a place that was seen would add to a variance, and the points do not cover it."""
         heights = self.chart.log_density(seen)
         usual = self.weights[self.keep] @ self.heights[self.keep]
+        leverage = np.log1p(self._squares(seen).max(axis=1))
         # The others are particles that have lagged, or are on a minor peak.
-        high = heights + np.log1p(self._squares(seen).max(axis=1)) > usual - MINOR
-        logs = heights[high] - self.proposal.log_density(seen[high]) - self.log_evidence
-        return bool(np.any(logs > np.log(MOST_WEIGHT)))
+        matters = heights + leverage > usual - MINOR
+        log_weights = heights - self.proposal.log_density(seen) - self.log_evidence
+        return bool(np.any(matters & (log_weights + leverage > np.log(MOST_PART * len(self.z)))))
 
     def posterior(self, joint: Joint, rng: np.random.Generator) -> SobolPoints:
         """The points as parameters, unless floating point has lost a part of the posterior."""

@@ -8,6 +8,7 @@ from scipy import optimize, special
 
 from cumrob.general.chart import Chart, log_normal
 from cumrob.general.checks import NOTHING_FITS, explain
+from cumrob.general.laplace import Normal, laplace
 from cumrob.general.points import effective_size
 from cumrob.general.quadrature import Line, is_peak
 from cumrob.general.search import SCORES, survey
@@ -16,6 +17,7 @@ from cumrob.validation import Array
 SWARMS, PARTICLES = 2, 256  # Two swarms that settle on different peaks show that there are several.
 SCOUTS_POWER = 8.0  # Of the likelihood. At this power, a peak that only the prior made has gone.
 MOST_STAGES = 300
+CLIMBING = 1000  # Log densities for one step of all the climbers. Each takes the unknowns squared.
 
 
 def too_hard(reason: str) -> ValueError:
@@ -27,11 +29,12 @@ def too_hard(reason: str) -> ValueError:
 def explore(chart: Chart, rng: np.random.Generator) -> tuple[Array, Array]:
     """Particles from the posterior, and scouts from wherever else it may be high."""
     z = rng.normal(size=(SWARMS, PARTICLES, chart.joint.unknowns))
-    swarms = _temper(chart, _start(chart, z), 0, 1, rng)
+    z = _start(chart, z)
+    swarms = _temper(chart, z, 0, 1, rng)
     particles = np.concatenate(swarms)
     # A prior in conflict with the data can make a peak near itself, and hide a higher one beyond.
     beyond = _temper(chart, swarms, 1, SCOUTS_POWER, rng)
-    return particles, np.vstack([*beyond, *_scan(chart, particles)])
+    return particles, np.vstack([*beyond, *_scan(chart, particles), _climb(chart, z[0])])
 
 
 def _start(chart: Chart, z: Array) -> Array:
@@ -82,6 +85,17 @@ def _temper(chart: Chart, z: Array, power: float, last: float, rng: np.random.Ge
         if power > last - 1e-12:
             return z
     raise too_hard("it is too far from the prior, or too much narrower")
+
+
+def _climb(chart: Chart, z: Array) -> Array:
+    """The peaks above some points of the prior. Unlike a swarm's particles, these never compete.
+
+    So they find a light peak, such as the mirror image that two swapped rates give.
+    """
+    size = z.shape[1]
+    starts = z[_log_likelihood(chart, z[None])[0] > -np.inf][: CLIMBING // (size + 1) ** 2]
+    roots = np.tile(np.eye(size) / 100, (len(starts), 1, 1))
+    return laplace(chart.log_density, Normal(starts, roots)).mean
 
 
 def _scan(chart: Chart, particles: Array) -> Iterator[Array]:

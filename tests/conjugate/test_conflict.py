@@ -154,6 +154,7 @@ def test_rounding_is_no_conflict(model, step, n, rounding):
 UNEVEN = {
     "days as weeks": lambda x: np.round(np.ceil(7 * x) / 7, 2),
     "minutes as hours": lambda x: np.round(np.floor(6 * x) / 6, 3),
+    "inches as centimetres": lambda x: np.round(2.54 * np.ceil(7 * x)) / (7 * 2.54),
     "one figure": lambda x: np.vectorize(lambda value: float(f"{value:.1g}"))(x),
 }
 
@@ -167,6 +168,15 @@ def test_an_uneven_grid_is_no_conflict(record, n):
     most = stats.binom(sets, 0.05).isf(1e-3)
     assert np.sum(check.model_pvalue <= 0.05) <= most
     assert np.sum(check.prior_pvalue <= 0.05) <= most
+
+
+@pytest.mark.parametrize(("shape", "mean", "figures"), [(2500, 100, 2), (100, 10, 1), (25, 0.1, 1)])
+def test_significant_figures_around_a_power_of_ten_are_no_conflict(shape, mean, figures):
+    model, sets = cr.Gamma(shape), 60
+    exact = model.dist(mean).rvs((100, sets), random_state=0)
+    x = np.vectorize(lambda value: float(f"{value:.{figures}g}"))(exact)
+    check = cr.check_conflict(model.prior(mean=mean, sd=mean), model, x, axis=0, replications=999)
+    assert np.sum(check.model_pvalue <= 0.05) <= stats.binom(sets, 0.05).isf(1e-3)
 
 
 @pytest.mark.parametrize("rounding", [np.floor, np.rint, np.ceil])

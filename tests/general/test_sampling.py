@@ -153,6 +153,21 @@ def test_what_is_too_hard_is_refused(inputs, message):
         cr.cumulative_robustness(*inputs)
 
 
+@pytest.mark.parametrize("spread", [1, 1.5])
+def test_a_light_mirror_peak_is_not_dropped(spread):
+    """The two rates can swap. That peak has 0.03% or 2% of the mass, and most of a variance."""
+    t = np.array([0.25, 0.5, 1, 2, 3, 5, 7, 9, 12, 24])
+
+    def curve(ka, ke, volume):
+        return np.log(100 / volume * ka / (ka - ke) * (np.exp(-ke * t) - np.exp(-ka * t)))
+
+    medians = {"ka": 1, "ke": 0.2, "volume": 10}
+    priors = {name: cr.Prior(stats.lognorm, s=spread, scale=m) for name, m in medians.items()}
+    model = cr.Model(lambda ka, ke, volume: stats.norm(curve(ka, ke, volume), 0.15))
+    with pytest.raises(ValueError, match="several peaks"):
+        cr.cumulative_robustness(priors, model, curve(1.5, 0.1, 10) + 0.15 * np.sin(7 * t))
+
+
 def test_a_cusp_is_refused():
     model = cr.Model(lambda a, b: stats.gennorm(0.4, a, b))
     with pytest.raises(ValueError, match="infinite"):
