@@ -82,7 +82,7 @@ class WorstCase:
 
     @cached_property
     def standard_error(self) -> float:
-        """The Monte Carlo error of k, allowing for autocorrelation and bias. Otherwise it is 0."""
+        """The Monte Carlo error of k, allowing for autocorrelation and bias. It is 0 if exact."""
         if not self._factors.halves:
             return 0.0
         solution, points = self._solution, self._problem.posterior

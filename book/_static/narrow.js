@@ -1,6 +1,6 @@
 // Make tables, figures and the contents usable on a narrow screen. It needs arrive.js.
 
-// A table that is too wide shows each row as a block, with a heading over every cell.
+// A table that is too wide is set tighter. Failing that, each row is a block, with its headings.
 function stackWhenWide(table) {
   const headings = table.querySelectorAll("thead tr:first-child th");
   for (const cell of table.querySelectorAll("tbody tr > *")) {
@@ -14,8 +14,9 @@ function stackWhenWide(table) {
   function fit() {
     if (frame.clientWidth === width) return;
     width = frame.clientWidth;
-    table.classList.remove("stacked");
-    table.classList.toggle("stacked", table.offsetWidth > width + 1);
+    table.classList.remove("tight", "stacked");
+    if (table.offsetWidth > width + 1) table.classList.add("tight");
+    if (table.offsetWidth > width + 1) table.classList.replace("tight", "stacked");
   }
   fit();
   // An observer may not itself resize what it observes.
