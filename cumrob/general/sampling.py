@@ -1,16 +1,17 @@
 """Integrate a posterior of several parameters, by weighting quasi-random points."""
 
+from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from cumrob.general.chart import Chart
 from cumrob.general.checks import require_no_underflow
-from cumrob.general.points import NEGLIGIBLE, Function, Points, WeightedPoints, effective_size, take
+from cumrob.general.points import NEGLIGIBLE, Points, effective_size, take
 from cumrob.general.proposal import LEADERS, Proposal
 from cumrob.general.ridge import Ridge, ridges
+from cumrob.general.sobol import SCRAMBLES, SobolPoints, tail_index
 from cumrob.general.swarms import explore, rise, too_hard
 from cumrob.general.terms import Joint
 from cumrob.validation import Array
@@ -18,61 +19,15 @@ from cumrob.validation import Array
 MOST_UNKNOWNS, MOST_OBSERVATIONS = 30, 10_000
 MOST_FITS = 15
 MOST_FITTED = 20  # Times the average weight. One heavier point would spoil a fit.
-SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
-WIDENING = 1.3  # Their totals are few and skewed, so two plain errors would cover only nine in ten.
 EXPONENTS = 10, 12  # A scramble has from 2¹⁰ to 2¹² points.
 WANTED = 2000  # Effective points for each unknown, up to ten.
 # Efficiency is the effective part of the points. Below the least, the tails are often missed.
 GOOD_EFFICIENCY, LEAST_EFFICIENCY = 0.7, 0.3
 GOOD_MERIT = 0.45  # Efficiency less tail index. With less than this, another chart is tried.
-LARGEST = 60  # The terms from which a tail index is estimated.
 MOST_PART = 0.03  # A place was missed if one point there would add this part of a variance.
 MINOR = 5.0  # A place that adds this many nats less than is usual to a variance does not matter.
 MOST_LOST = 1e-6  # Of the mass. Scores near an edge are large, so any more could change k.
-MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is refused.
 OUT_OF_REACH = "it lies too far in a prior's tail, or too near an edge, for floating point"
-
-
-def tail_index(terms: Array) -> float:
-    """Hill's estimate, which is near 0 for bounded terms, and over 1/2 if they have no variance."""
-    largest = np.log(np.partition(np.abs(terms), -LARGEST)[-LARGEST:] + np.finfo(float).tiny)
-    return float(np.mean(largest[1:] - largest[0]))
-
-
-class SobolPoints(WeightedPoints):
-    """Weighted points in independent batches."""
-
-    def __init__(self, points: Points, weights: Array, batch: Array, log_evidence: float) -> None:
-        super().__init__(points, weights)
-        self.batch, self.log_evidence = batch, log_evidence
-        middle = np.searchsorted(batch, SCRAMBLES // 2)
-        self.halves = slice(middle), slice(middle, None)
-
-    def error(self, influence: Array) -> float:
-        """A heavy tail widens it more, by enough to cover the truth in small hierarchies."""
-        widening = (1 - min(tail_index(influence), 0.6)) ** -2
-        return max(WIDENING, widening) * self._scatter(influence)
-
-    def _scatter(self, influence: Array) -> float:
-        """The plain error of a sum, from the spread of the batches."""
-        totals = np.bincount(self.batch, influence, SCRAMBLES)
-        return float(np.sqrt(SCRAMBLES * totals.var(ddof=1)))
-
-    def moments(self, function: Function) -> tuple[Any, Any]:
-        """Each is infinite if it rests on the last few points."""
-        mean, sd = super().moments(function)
-        gaps = np.abs(function(self.points) - mean)
-
-        def infinite(order: int) -> Any:
-            return np.apply_along_axis(
-                lambda g: self.rests_on_tail(self.weights * g**order), 0, gaps
-            )
-
-        return np.where(infinite(1), np.inf, mean)[()], np.where(infinite(2), np.inf, sd)[()]
-
-    def rests_on_tail(self, terms: Array) -> bool:
-        error = WIDENING * self._scatter(terms - self.weights * terms.sum())
-        return super().rests_on_tail(terms) or error > MOST_ERROR * terms.sum()
 
 
 def sample(joint: Joint, seed: int) -> SobolPoints:
@@ -84,11 +39,8 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
         )
     rng, plain = np.random.default_rng(seed), Chart(joint)
     particles, scouts = map(plain.points, explore(plain, rng))
-    straight, is_hierarchy = ridges(plain, particles), any(term.parents for term in joint.priors)
     best, found = -np.inf, None
-    for chart in filter(
-        None, chain(straight, [plain]) if is_hierarchy else chain([plain], straight)
-    ):
+    for chart in _charts(plain, particles):
         z = chart.scores(particles)
         # Along a ridge the posterior is nearly standard normal, wherever the particles may be.
         start = z if chart is plain else rng.normal(size=(4096, joint.unknowns))
@@ -104,6 +56,13 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
     if found is None:
         raise too_hard("it has several peaks (is a prior far from the data?), funnels or edges")
     return found.posterior(joint, rng)
+
+
+def _charts(plain: Chart, particles: Points) -> Iterator[Chart | Ridge]:
+    """In the order in which to try them. A ridge is followed only when its turn comes."""
+    straight = filter(None, ridges(plain, particles))
+    is_hierarchy = any(term.parents for term in plain.joint.priors)
+    return chain(straight, [plain]) if is_hierarchy else chain([plain], straight)
 
 
 class Trial:
