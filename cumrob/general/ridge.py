@@ -113,9 +113,11 @@ class Section:
         for step in self.stride, -self.stride:
             scale, last, slope = start, first, np.zeros(self.rest.size)
             for _ in range(MOST_NODES):
+                if last.log_mass < top - DEPTH:
+                    break
                 guess = Normal(last.mean + slope * step, last.root)
                 new = laplace(partial(self.log_density, scale + step), guess)
-                if new.log_mass == -np.inf or last.log_mass < top - DEPTH:
+                if new.log_mass == -np.inf:
                     break
                 spread = np.abs(np.log(new.root.diagonal() / last.root.diagonal())).max()
                 change = max(spread / SPREAD_CHANGE, (last.log_mass - new.log_mass) / MASS_CHANGE)
