@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import line
 import numpy as np
 from fits import KNOWN, Regression, from_law, school_draws
 from hierarchies import SMALL_HIERARCHIES
@@ -39,6 +40,11 @@ def from_draws(size: int, length: int, rho: float, trials: int = 200) -> str:
         whole += [(result, regression.k) for result in results]
         first += [(result.sensitivity("beta[0]"), regression.first_k) for result in results]
     return f"{covered(whole)}, {covered(first)}"
+
+
+def with_every_input(rho: float) -> str:
+    """A line's intercept and slope, when the priors, the model and the data all move."""
+    return covered([(line.analyse(line.sample(rng, rho=rho)), line.CASE["k"]) for _ in range(1000)])
 
 
 def refused(trial: Callable[[], Any], trials: int) -> str:
@@ -89,6 +95,7 @@ def main() -> None:
         [size, *(from_draws(size, *kind) for kind in kinds.values())] for size in (1, 5, 20, 50)
     ]
     show(["Parameters", *kinds], rows)
+    show(["Autocorrelation", "Every input"], [[rho, with_every_input(rho)] for rho in (0, 0.9)])
     one_wide = np.array([1, 1, 1, 1, 1.15])
     tests: dict[str, tuple[Callable[[], Any], int]] = {
         "Right, and independent": (partial(one_of_the_known, 0, (4, 1000)), 1000),

@@ -3,34 +3,15 @@ import pandas as pd
 import polars as pl
 import pytest
 import xarray as xr
-from cases import as_general, reference, regression
+from cases import as_general
 from fits import KNOWN, Regression, from_law, school_draws
+from line import CASE, COVARIANCE, MEAN, MODEL, PRIORS, X, analyse, sample
 from practice import analyse as analyse_case
 from practice import schools
 from pytest import approx
-from scipy import signal, stats
+from scipy import stats
 
 import cumrob as cr
-
-CASE = list(reference("general").values())[2]
-X = np.array(CASE["x"])
-PRIORS, MODEL, MEAN, COVARIANCE = regression(CASE["times"], X)
-
-
-def sample(seed, shape=(4, 1000), rho=0.0, mean=MEAN, covariance=COVARIANCE):
-    noise = np.random.default_rng(seed).normal(size=(2, shape[0], shape[1] + 200))
-    z = signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], noise)[..., 200:]
-    return dict(
-        zip(
-            "ab",
-            mean[:, None, None] + np.tensordot(np.linalg.cholesky(covariance), z, 1),
-            strict=True,
-        )
-    )
-
-
-def analyse(draws, **options):
-    return cr.cumulative_robustness(PRIORS, MODEL, X, draws=draws, **options)
 
 
 def test_the_reference_regression():
@@ -39,13 +20,6 @@ def test_the_reference_regression():
     assert result.shares == approx(CASE["shares"], abs=0.005)
     assert sum(result.prior_shares.values()) == approx(result.shares.prior)
     assert list(result.direction.prior["b"]) == ["loc", "scale"]
-
-
-@pytest.mark.parametrize(("rho", "trials"), [(0, 300), (0.9, 1000)])
-def test_two_standard_errors_cover_the_truth(rho, trials):
-    results = [analyse(sample(seed, rho=rho)) for seed in range(trials)]
-    covered = np.mean([abs(r.k - CASE["k"]) < 2 * r.standard_error for r in results])
-    assert covered == approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / trials))
 
 
 @pytest.mark.parametrize("n", [12, 300])
@@ -206,9 +180,14 @@ def test_the_error_covers_the_bias_of_many_parameters(size, length, rho):
         assert sum(abs(each.k - truth) < 2 * each.standard_error for each in found) >= 17
 
 
-def test_with_one_leading_eigenvalue_the_error_is_that_of_a_variance():
-    result = Regression(1, np.random.default_rng(0)).analyse(np.random.default_rng(1))
-    assert result.standard_error / result.k == approx(np.sqrt(2 / 4000), rel=0.15)
+@pytest.mark.parametrize(("rho", "trials"), [(0, 5), (0.9, 60)])
+def test_with_one_leading_eigenvalue_the_error_is_that_of_a_variance(rho, trials):
+    # The squares of a normal chain have the autocorrelation rho².
+    rng = np.random.default_rng(0)
+    regression = Regression(1, rng)
+    results = [regression.analyse(rng, rho=rho) for _ in range(trials)]
+    found = np.mean([result.standard_error / result.k for result in results])
+    assert found == approx(np.sqrt(2 / 4000 * (1 + rho**2) / (1 - rho**2)), rel=0.06)
 
 
 def test_the_error_counts_the_noise_in_an_averaged_information():
