@@ -88,14 +88,20 @@ class ConjugatePrior:
         return self.mean * math.sqrt(math.expm1(log_ratio))
 
     def quantile(self, name: str, probabilities: Any) -> Any:
-        """The quantiles, as :class:`WeightedPoints` gives them. The ``name`` is ``"theta"``."""
+        """The quantiles, as :class:`WeightedPoints` gives them. The ``name`` is ``"theta"``.
+
+        For many data sets, each has a column.
+        """
         require_name(name, self.names)
-        return self.dist.ppf(as_probabilities(probabilities))
+        return self.dist.ppf(self._for_each_set(as_probabilities(probabilities)))
 
     def pdf(self, name: str, grid: Array) -> Array:
         """The density, likewise."""
         require_name(name, self.names)
-        return self.dist.pdf(grid)
+        return self.dist.pdf(self._for_each_set(grid))
+
+    def _for_each_set(self, values: Array) -> Array:
+        return np.expand_dims(values, -1) if np.ndim(self.log_centre) else values
 
     def resolve(self, function: Function) -> WeightedPoints:
         """Weighted points on which the moments of a function of θ can be taken."""

@@ -24,11 +24,12 @@ SMALL_SHAPE = 0.03  # Below this, one simulated value in a billion underflows to
 def cell_widths(rows: Array) -> Array:
     """How far below and above each sorted value the truth may lie, shaped (row, 2, value).
 
-    It is 0 in a row where neither ties nor a zero show any rounding.
+    It is 0 in a row where neither ties nor a zero show any rounding. If no row shows any, one 0
+    stands for all of its values.
     """
-    widths = np.zeros((len(rows), 2, rows.shape[1]))
     tied = np.diff(rows) <= NOISE * np.minimum(rows[:, 1:], rows[:, -1:] - rows[:, :1])
     rounded = (tied.sum(axis=1) >= FEW_TIES * np.sqrt(rows.shape[1])) | (rows[:, 0] == 0)
+    widths = np.zeros((len(rows), 2, rows.shape[1] if rounded.any() else 1))
     for i in np.flatnonzero(rounded):
         firsts = np.flatnonzero(np.append(True, ~tied[i]))
         values, counts = rows[i, firsts], np.diff(firsts, append=rows.shape[1])

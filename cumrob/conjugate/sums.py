@@ -44,19 +44,20 @@ class _Scatter:
 @np.errstate(all="ignore")  # A zero has no logarithm, and its terms are put in as limits.
 def take_sums(x: Array, power: float, axis: int | None = None) -> Sums:
     """Refuse missing or negative values, and sum the rest."""
-    largest = x.max(axis=0)
-    if not (x.min() >= 0 and ((largest > 1e-300) & (largest < 1e300)).all()):
+    least, largest = x.min(), x.max(axis=0)
+    if not (least >= 0 and ((largest > 1e-300) & (largest < 1e300)).all()):
         require_finite(as_given(x, axis), "x")
         refuse_negative(as_given(x < 0, axis))
         raise ValueError("x has a data set that is all zero, or whose scale is beyond 1e±300.")
     scale = np.ldexp(1.0, np.frexp(largest)[1])  # A power of two divides exactly.
+    has_zero = (least / scale == 0).any()
     powers = power_logs = slopes = 0.0
     of_y, of_powers = _Scatter(), _Scatter()
     for block in _blocks(x):
         y = block / scale
         log, slope = np.log(y), y ** (power - 1)
         raised = slope * y
-        if y.min() == 0:
+        if has_zero:
             log[y == 0] = raised[y == 0] = 0
         powers += raised.sum(axis=0)
         power_logs += np.vecdot(raised.T, log.T)
