@@ -3,7 +3,6 @@
 It works with factors F of the paper's matrices, A = FᵀF. A leading axis runs over data sets.
 """
 
-import sys
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from cumrob.inputs import DATA, Coordinate
-from cumrob.validation import Array
+from cumrob.validation import TINY, Array
 
 LARGE = 100  # With more rows and more columns than this, Lanczos iteration beats a full solution.
 
@@ -107,7 +106,7 @@ def _most_stretched(factor: PosteriorFactor) -> tuple[Array, Array]:
             unit = np.linalg.eigh(matrix.mT @ matrix)[1][..., -1]
         else:  # FFᵀ is the smaller matrix, and Fᵀ carries its eigenvector to that of FᵀF.
             unit = (matrix.mT @ np.linalg.eigh(matrix @ matrix.mT)[1][..., -1:])[..., 0]
-            unit = unit / np.maximum(np.sqrt(_square(unit)), sys.float_info.min)[..., None]
+            unit = unit / np.maximum(np.sqrt(_square(unit)), TINY)[..., None]
     return unit[..., :count], unit[..., count:]
 
 

@@ -46,9 +46,8 @@ class Inputs:
         """The model's indices with which one parameter's prior moves."""
         return [name for name in self.priors[parameter].arguments if name in self.model.indices]
 
-    def prior_of(self, name: str) -> Distribution | None:
-        """The prior of a scalar or an element, if that is one law that needs no other parameter."""
-        parameter = name.partition("[")[0]
+    def prior_of(self, parameter: str) -> Distribution | None:
+        """The law of a parameter's prior, unless that depends on another parameter."""
         if any(argument in self.priors for argument in self.priors[parameter].arguments):
             return None
         indices = {index: self.model.indices[index] for index in self.followed(parameter)}

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cumrob.display import number
-from cumrob.distributions import Distribution
+from cumrob.general.points import parse
 from cumrob.validation import Array
 
 if TYPE_CHECKING:
@@ -17,11 +17,6 @@ if TYPE_CHECKING:
 # Okabe and Ito's colour-blind-safe blue, vermilion and green.
 PRIOR, MODEL, DATA = "#0072B2", "#D55E00", "#009E73"
 POSTERIOR = "#222222"
-
-
-class Marginal(NamedTuple):
-    prior: Distribution | None  # None for a prior that depends on other parameters.
-    posterior: Any
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -73,23 +68,30 @@ def data(ax: Axes | None, lower: Array, upper: Array, change: Array, label: str)
 
 
 @np.errstate(all="ignore")  # SciPy's densities overflow on their way to zero in a far tail.
-def posterior(
-    ax: Axes | None, name: str, before: Marginal, after: Marginal, epsilon: float
-) -> Axes:
-    ax = _axes(ax)
+def posterior(ax: Axes | None, name: str, before: Any, after: Any) -> Axes:
+    """``before`` is a problem and ``after`` a step. Each has its inputs and its posterior."""
+    ax, (parameter, element) = _axes(ax), parse(name)
+
+    def own(columns: Array) -> Array:
+        """A vector's prior has a column for each element, unless they are all alike."""
+        return columns[:, element if columns.shape[1] > 1 else 0]
+
     spans = [each.posterior.quantile(name, [0.002, 0.998]) for each in (before, after)]
     low, high = np.min(spans), np.max(spans)
-    if before.prior:  # Show its bulk too, unless that would squeeze the posterior to a spike.
-        bulk = np.clip(before.prior.ppf(np.array([0.02, 0.9])), 2 * low - high, 2 * high - low)
+    if prior := before.inputs.prior_of(parameter):
+        # Show its bulk too, unless that would squeeze the posterior to a spike.
+        bulk = own(prior.ppf(np.array([[0.02], [0.9]]))).clip(2 * low - high, 2 * high - low)
         low, high = min(low, bulk[0]), max(high, bulk[1])
     grid = np.linspace(low, high, 400)
-    for (prior, found), style, when in (before, "-", ""), (after, "--", " after"):
-        if prior:
-            ax.plot(grid, np.exp(prior.logpdf(grid)), style, color=PRIOR, label="prior" + when)
-        ax.plot(grid, found.pdf(name, grid), style, color=POSTERIOR, label="posterior" + when)
+    for each, style, when in (before, "-", ""), (after, "--", " after"):
+        if prior := each.inputs.prior_of(parameter):
+            density = own(np.exp(prior.logpdf(grid[:, None])))
+            ax.plot(grid, density, style, color=PRIOR, label="prior" + when)
+        density = each.posterior.pdf(name, grid)
+        ax.plot(grid, density, style, color=POSTERIOR, label="posterior" + when)
     ax.set_xlabel(_symbol(name), parse_math=False)
     ax.set(ylabel="Density", ylim=(0, 1.25 * ax.get_ylim()[1]))
-    ax.set_title(f"A step of ε = {epsilon:.2g}")
+    ax.set_title(f"A step of ε = {after.epsilon:.2g}")
     ax.legend(loc="upper right", ncols=2, handlelength=1.6, columnspacing=1, borderaxespad=0)
     return ax
 

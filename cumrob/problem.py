@@ -19,7 +19,7 @@ class Problem(Protocol):
 
     @property
     def x(self) -> Any:
-        """The data, laid out as they were given."""
+        """A copy of the data, laid out as they were given."""
 
     def data_change(self, columns: Array) -> Array:
         """The change to each observation, given the change along the data's columns."""

@@ -36,7 +36,7 @@ class Robustness(WorstCase):
 
     @property
     def x(self) -> Any:
-        """The data, as floats or as :class:`Censored`."""
+        """A copy of the data, as floats or as :class:`Censored`."""
         return self._problem.x
 
     def sensitivity(self, quantity: str | Callable[..., Any]) -> Sensitivity:

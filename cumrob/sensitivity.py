@@ -37,6 +37,8 @@ class Sensitivity(WorstCase):
         The most that its mean can move per unit of ε, in its own units.
     """
 
+    _plots = "reach", *WorstCase._plots
+
     def __init__(self, problem: Problem, quantity: Quantity) -> None:
         self._quantity, self._gradient = quantity, Gradient(problem, quantity)
         super().__init__(problem, self._gradient.factors)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 Array = NDArray[np.float64]
+TINY = np.finfo(float).tiny  # It stands in for a zero that would be a divisor, or have a logarithm.
 
 _DATES = "dates. Convert them to the intervals between them, as numbers in one unit."
 _DURATIONS = "durations. Convert them to numbers: divide by np.timedelta64(1, 'h') for hours."

@@ -37,6 +37,8 @@ class Shares(NamedTuple):
 class WorstCase:
     """What a :class:`Robustness` and a :class:`Sensitivity` have in common."""
 
+    _plots: tuple[str, ...] = "shares", "posterior", "data"
+
     def __init__(self, problem: Problem, factors: Factors) -> None:
         self._problem, self._factors = problem, factors
         self._solution = solution = solve(factors, {*factors.of_inputs, DATA})
@@ -71,14 +73,17 @@ class WorstCase:
     def direction(self) -> Direction:
         """The worst change of the inputs, a :class:`Direction`."""
         priors, model = self._problem.inputs.split(self._changes)
-        data = self._problem.data_change(math.sqrt(2) * self._solution.data)
-        return Direction(self._problem.inputs.like_prior(priors), model, data)
+        return Direction(self._problem.inputs.like_prior(priors), model, self._data_change.copy())
 
     @property
     def _changes(self) -> dict[Any, Any]:
         # The input distance is νᵀA_Iν/2, so a distance of 1 takes √2 times the solution.
         changes = map(_plain, math.sqrt(2) * self._solution.keywords.T)
         return dict(zip(self._factors.coordinates, changes, strict=True))
+
+    @cached_property
+    def _data_change(self) -> Array:
+        return self._problem.data_change(math.sqrt(2) * self._solution.data)
 
     @cached_property
     def standard_error(self) -> float:
@@ -103,7 +108,7 @@ class WorstCase:
         """
         self._require_one("perturbed")
         epsilon = as_number(epsilon, "epsilon")
-        return take_step(self._problem, self._changes, self.direction.data, epsilon)
+        return take_step(self._problem, self._changes, self._data_change, epsilon)
 
     def plot(
         self,
@@ -129,23 +134,18 @@ class WorstCase:
             For ``"posterior"``, the parameter or the element to show. By default it is the first.
         """
         self._require_one("plot")
-        problem, names = self._problem, self._problem.posterior.names
-        if kind not in ("shares", "posterior", "data"):
-            raise ValueError(f'kind must be "shares", "posterior" or "data", not {kind!r}.')
+        problem, name = self._problem, parameter or self._problem.posterior.names[0]
+        if kind not in self._plots:
+            raise ValueError(f"kind must be one of {self._plots}, not {kind!r}.")
         if kind != "posterior" and (epsilon, parameter) != (None, None):
             raise ValueError('epsilon and parameter apply only to kind="posterior".')
-        require_name(parameter or names[0], names)
         if kind == "shares":
             return plots.shares(ax, self.shares, self.k)
         if kind == "data":
-            return plots.data(
-                ax, *ends(problem.x), self.direction.data, problem.data_distance.moves
-            )
+            return plots.data(ax, *ends(problem.x), self._data_change, problem.data_distance.moves)
+        require_name(name, problem.posterior.names)
         step = self._visible_step() if epsilon is None else self.perturbed(epsilon)
-        name = parameter or names[0]
-        before = plots.Marginal(problem.inputs.prior_of(name), problem.posterior)
-        after = plots.Marginal(step.inputs.prior_of(name), step.posterior)
-        return plots.posterior(ax, name, before, after, step.epsilon)
+        return plots.posterior(ax, name, problem, step)
 
     def _visible_step(self) -> Perturbation:
         """A step that moves the posterior by half a standard deviation, or the nearest allowed."""

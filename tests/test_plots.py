@@ -91,3 +91,11 @@ def test_censored_values_are_drawn_apart():
     lines = {line.get_label(): line for line in result.plot("data", Figure().subplots()).lines}
     assert lines["censored"].get_ydata() == approx(result.direction.data[X > 100])
     assert lines["exact"].get_xdata() == approx(X[X <= 100])
+
+
+def test_an_element_is_drawn_with_its_own_prior():
+    prior = cr.Prior(lambda scale: stats.norm([0, 1, 2], scale), scale=2).expand(3)
+    result = cr.cumulative_robustness(prior, cr.Model(lambda m: stats.norm(m)), [0.5, 0, 3])
+    ax = result.plot("posterior", Figure().subplots(), parameter="m[2]")
+    grid, density = {line.get_label(): line.get_data() for line in ax.lines}["prior"]
+    assert density == approx(stats.norm.pdf(grid, 2, 2))

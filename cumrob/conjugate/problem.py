@@ -10,7 +10,7 @@ from cumrob.data_distance import DataDistance
 from cumrob.eigenproblem import Factors, PosteriorFactor
 from cumrob.general.points import WeightedPoints
 from cumrob.inputs import MODEL, Coordinate, Inputs
-from cumrob.validation import Array, refuse
+from cumrob.validation import TINY, Array, refuse
 
 MOST_COPIED = 2**18  # Larger data are not copied, to save memory, but checked before each use.
 MOST_PULL = 1e120  # The square of a larger one is near to overflowing.
@@ -75,12 +75,12 @@ class ConjugateProblem:
         x = self.inputs.x
         if self._fingerprint is not None and not np.array_equal(fingerprint(x), self._fingerprint):
             raise ValueError("x has changed since this result was computed. Compute it again.")
-        return as_given(x, self._axis)
+        return as_given(x, self._axis).copy(order="K")
 
     def data_change(self, columns: Array) -> Array:
         y = as_given(self.x, self._axis) / self._sums.scale
         gradient = self.data_distance.power_gradient(y, self._sums.power)
-        length = np.maximum(np.linalg.norm(gradient, axis=0), np.finfo(float).tiny)
+        length = np.maximum(np.linalg.norm(gradient, axis=0), TINY)
         amount = columns.sum(axis=-1)  # There is one column, or none if the data are held still.
         change = gradient / length * amount * self.data_distance.unit
         return as_given(change, self._axis)

@@ -51,7 +51,7 @@ class Information:
         self.panels, found = self._refine(family, nodes)
         self.laws = nodes.logs.shape[2]
 
-        # In a location or scale family the information is the same at every point.
+        # A prior's information is the same at every point. So is a location or scale family's.
         if self._disagreement(found, found[:1]) < 10 * rule.tolerance:
             self.rows, self.weights = np.argmax(posterior.weights, keepdims=True), np.ones(1)
             self.points, self.per_point = take(posterior.points, self.rows), found[:1]

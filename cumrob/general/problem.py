@@ -1,5 +1,6 @@
 """The paper's matrices for any prior and model."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,12 @@ class GeneralProblem:
     def __init__(
         self, joint: Joint, vary: set[str], distance: type[DataDistance], draws: Any, seed: int
     ) -> None:
-        self._joint, self.inputs, self.x, self._seed = joint, joint.inputs, joint.inputs.x, seed
+        self._joint, self.inputs, self._seed = joint, joint.inputs, seed
         coordinates = self.inputs.coordinates(vary)
         moving = {owner: term.moved_by(coordinates) for owner, term in joint.terms.items()}
         require_defined(joint, {owner for owner in moving if moving[owner]})
 
-        observations = len(self.x) if "data" in vary else 0
+        observations = joint.likelihood.size if "data" in vary else 0
         _require_room(FEWEST_NODES, observations)
         self.posterior = posterior = self._find_posterior(joint, draws)
         _require_room(posterior.weights.size, observations)
@@ -83,6 +84,10 @@ class GeneralProblem:
         first = named(self.posterior.points, self.posterior.names[0])
         first = first.copy() if isinstance(self.inputs.model, Model) else np.log(first)
         return self.posterior.standardize(first[:, None])[:, 0]
+
+    @property
+    def x(self) -> Any:
+        return copy.deepcopy(self.inputs.x)
 
     def data_change(self, columns: Array) -> Array:
         return columns * self.data_distance.unit if columns.size else np.zeros(len(self.x))

@@ -166,7 +166,7 @@ class Quadrature(WeightedPoints):
                 1 + optimize.brentq(lambda t: within(t) - wanted, -1, 1)
             )
 
-        u = np.vectorize(u_at)(as_probabilities(probabilities) * masses.sum())
+        u = np.vectorize(u_at, [float])(as_probabilities(probabilities) * masses.sum())
         return self.line.places(u).x[()]
 
 

@@ -52,22 +52,24 @@ class Ridge:
         return z
 
     def points(self, y: Array) -> Points:
-        return self.chart.points(self._bent(y))
+        return self.chart.points(self._bent(y)[0])
 
     def log_density(self, y: Array) -> Array:
-        log_spreads = self.log_spread(self.to_scale(y[:, 0]).clip(*self.ends))
-        log_jacobian = np.log(self.to_scale(y[:, 0], nu=1)) + log_spreads.sum(axis=1)
-        return self.chart.log_density(self._bent(y)) + log_jacobian
+        z, log_jacobian = self._bent(y)
+        return self.chart.log_density(z) + log_jacobian
 
-    def _bent(self, y: Array) -> Array:
-        """The same places in the other chart."""
+    def _bent(self, y: Array) -> tuple[Array, Array]:
+        """The same places in the other chart, and the log Jacobian of that map."""
         z = y.copy()
         z[:, 0] = self.to_scale(y[:, 0])
-        for block in np.split(z, range(ROWS, len(z), ROWS)):
-            t = block[:, 0].clip(*self.ends)
-            gaps = block[:, self.rest] * np.exp(self.log_spread(t))
-            block[:, self.rest] = self.mean(t) + np.einsum("pij,pj->pi", self.shear(t), gaps)
-        return z[:, np.argsort(self.order)]
+        t = z[:, 0].clip(*self.ends)
+        log_spreads = self.log_spread(t)
+        gaps = y[:, self.rest] * np.exp(log_spreads)
+        for rows in (slice(start, start + ROWS) for start in range(0, len(z), ROWS)):
+            sheared = np.einsum("pij,pj->pi", self.shear(t[rows]), gaps[rows])
+            z[rows, self.rest] = self.mean(t[rows]) + sheared
+        log_jacobian = np.log(self.to_scale(y[:, 0], nu=1)) + log_spreads.sum(axis=1)
+        return z[:, np.argsort(self.order)], log_jacobian
 
 
 def _normal_scores(nodes: Array, log_density: Array) -> tuple[Array, Array]:
@@ -98,20 +100,13 @@ class Section:
     def misfit(self) -> float:
         return self.first.misfit(partial(self.log_density, self.start))
 
-    def ridge(self) -> Ridge | None:
+    def ridge(self) -> list[Ridge]:
+        """One ridge, or none. It goes both ways along the scale, and each node guesses the next."""
         if self.first.log_mass == -np.inf:
-            return None
-        nodes = self._walk(self.start, self.first)
-        peak = max(nodes, key=lambda scale: nodes[scale].log_mass)
-        if nodes[peak].log_mass > self.first.log_mass + MASS_CHANGE:  # The particles had lagged.
-            nodes = self._walk(peak, nodes[peak])
-        return Ridge(self.chart, self.held, nodes) if len(nodes) > 2 else None
-
-    def _walk(self, start: float, first: Normal) -> dict[float, Normal]:
-        """Go both ways along the scale, using each node to guess the next."""
-        nodes, top = {start: first}, first.log_mass
+            return []
+        nodes, top = {self.start: self.first}, self.first.log_mass
         for step in self.stride, -self.stride:
-            scale, last, slope = start, first, np.zeros(self.rest.size)
+            scale, last, slope = self.start, self.first, np.zeros(self.rest.size)
             for _ in range(MOST_NODES):
                 if last.log_mass < top - DEPTH:
                     break
@@ -125,11 +120,15 @@ class Section:
                     scale, slope, last = scale + step, (new.mean - last.mean) / step, new
                     nodes[scale], top = new, max(top, new.log_mass)
                 step /= np.clip(change, 1 / 2, 4)
-        return nodes
+        return [Ridge(self.chart, self.held, nodes)] if len(nodes) > 2 else []
 
 
-def ridges(chart: Chart, particles: Points) -> Iterator[Ridge | None]:
-    """Along the scalar that, when held, leaves the rest most nearly normal. Then along two."""
+def charts(chart: Chart, particles: Points) -> Iterator[Chart | Ridge]:
+    """In the order in which to try them. A ridge is followed only when its turn comes.
+
+    First is the ridge of the scalar that, when held, leaves the rest most nearly normal. Then
+    comes that of two scalars, and last the plain chart.
+    """
     z, scalars = chart.scores(particles), np.flatnonzero(chart.joint.sizes == 1).tolist()
 
     @cache
@@ -139,8 +138,9 @@ def ridges(chart: Chart, particles: Points) -> Iterator[Ridge | None]:
         return min(sections, key=Section.misfit)
 
     if len(scalars) >= 1 and z.shape[1] > 1:
-        yield best().ridge()
+        yield from best().ridge()
     if len(scalars) >= 2 and z.shape[1] > 2:
         second = best(best().held[0]).held[0]
-        if inner := best(second).ridge():  # With the second held, the first is chosen afresh.
-            yield Section(inner, inner.scores(particles), [1, 0]).ridge()
+        for inner in best(second).ridge():  # With the second held, the first is chosen afresh.
+            yield from Section(inner, inner.scores(particles), [1, 0]).ridge()
+    yield chart

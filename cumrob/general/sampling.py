@@ -1,18 +1,15 @@
 """Integrate a posterior of several parameters, by weighting quasi-random points."""
 
-from collections.abc import Iterator
-from itertools import chain
-
 import numpy as np
 from scipy import special
 
 from cumrob.general.chart import Chart
 from cumrob.general.checks import require_no_underflow
-from cumrob.general.points import NEGLIGIBLE, Points, effective_size, take
+from cumrob.general.particles import explore, rise, too_hard
+from cumrob.general.points import NEGLIGIBLE, effective_size, take
 from cumrob.general.proposal import LEADERS, Proposal
-from cumrob.general.ridge import Ridge, ridges
+from cumrob.general.ridge import Ridge, charts
 from cumrob.general.sobol import SCRAMBLES, SobolPoints, tail_index
-from cumrob.general.swarms import explore, rise, too_hard
 from cumrob.general.terms import Joint
 from cumrob.validation import Array
 
@@ -40,7 +37,7 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
     rng, plain = np.random.default_rng(seed), Chart(joint)
     particles, scouts = map(plain.points, explore(plain, rng))
     best, found = -np.inf, None
-    for chart in _charts(plain, particles):
+    for chart in charts(plain, particles):
         z = chart.scores(particles)
         # Along a ridge the posterior is nearly standard normal, wherever the particles may be.
         start = z if chart is plain else rng.normal(size=(4096, joint.unknowns))
@@ -56,13 +53,6 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
     if found is None:
         raise too_hard("it has several peaks (is a prior far from the data?), funnels or edges")
     return found.posterior(joint, rng)
-
-
-def _charts(plain: Chart, particles: Points) -> Iterator[Chart | Ridge]:
-    """In the order in which to try them. A ridge is followed only when its turn comes."""
-    straight = filter(None, ridges(plain, particles))
-    is_hierarchy = any(term.parents for term in plain.joint.priors)
-    return chain(straight, [plain]) if is_hierarchy else chain([plain], straight)
 
 
 class Trial:
@@ -131,12 +121,7 @@ def _adapt(
         logs = chart.log_density(z) - proposal.log_density(z)
         power = rise(logs, 1, keeping=0.1)
         weights = np.minimum(special.softmax(power * logs), MOST_FITTED / len(z))
-        weights /= weights.sum()
         before, efficiency = efficiency, effective_size(weights) / len(z) * power
-        if power < 1:
-            # The weights had to be flattened, so the fit goes only part of the way. A copy of the
-            # points further along that way keeps it from shrinking before it arrives.
-            z, weights = np.vstack([z, z + 2 * (weights @ z - z.mean(axis=0))]), np.tile(weights, 2)
         proposal = Proposal(z, weights)
         if efficiency > GOOD_EFFICIENCY or (power == 1 and efficiency < 1.1 * before):
             break

@@ -1,11 +1,9 @@
 """A posterior as batches of quasi-random points, and their Monte Carlo error."""
 
-from typing import Any
-
 import numpy as np
 
-from cumrob.general.points import Function, Points, WeightedPoints
-from cumrob.validation import Array
+from cumrob.general.points import Points, WeightedPoints
+from cumrob.validation import TINY, Array
 
 SCRAMBLES = 16  # Independent sets of Sobol points, whose spread gives the error.
 WIDENING = 1.3  # Their totals are few and skewed, so two plain errors would cover only nine in ten.
@@ -15,7 +13,7 @@ MOST_ERROR = 0.15  # A variance that is less sure than this part of itself is re
 
 def tail_index(terms: Array) -> float:
     """Hill's estimate, which is near 0 for bounded terms, and over 1/2 if they have no variance."""
-    largest = np.log(np.partition(np.abs(terms), -LARGEST)[-LARGEST:] + np.finfo(float).tiny)
+    largest = np.log(np.partition(np.abs(terms), -LARGEST)[-LARGEST:] + TINY)
     return float(np.mean(largest[1:] - largest[0]))
 
 
@@ -37,18 +35,6 @@ class SobolPoints(WeightedPoints):
         """The plain error of a sum, from the spread of the batches."""
         totals = np.bincount(self.batch, influence, SCRAMBLES)
         return float(np.sqrt(SCRAMBLES * totals.var(ddof=1)))
-
-    def moments(self, function: Function) -> tuple[Any, Any]:
-        """Each is infinite if it rests on the last few points."""
-        mean, sd = super().moments(function)
-        gaps = np.abs(function(self.points) - mean)
-
-        def infinite(order: int) -> Any:
-            return np.apply_along_axis(
-                lambda g: self.rests_on_tail(self.weights * g**order), 0, gaps
-            )
-
-        return np.where(infinite(1), np.inf, mean)[()], np.where(infinite(2), np.inf, sd)[()]
 
     def rests_on_tail(self, terms: Array) -> bool:
         error = WIDENING * self._scatter(terms - self.weights * terms.sum())

@@ -4,7 +4,7 @@ import tracemalloc
 import naive
 import numpy as np
 import pytest
-from cases import log_uniform, random_model, reference
+from cases import as_general, log_uniform, random_model, reference
 from pytest import approx
 from scipy import special
 
@@ -123,3 +123,22 @@ def test_a_result_keeps_its_own_copy_of_small_data(prior, model, x):
     result, before = cr.cumulative_robustness(prior, model, x), x.copy()
     x *= 2
     assert np.array_equal(result.perturbed(0).x, before)
+
+
+@pytest.mark.parametrize("data_distance", ["values", "weights"])
+@pytest.mark.parametrize("general", [False, True])
+def test_editing_what_a_result_hands_out_is_harmless(prior, model, x, data_distance, general):
+    inputs = as_general(prior, model) if general else (prior, model)
+    result = cr.cumulative_robustness(*inputs, x, data_distance=data_distance)
+    before = result.perturbed(0.01)
+    result.x[0] = before.x[1] = 500
+    result.direction.data[:] = 0
+    assert result.perturbed(0.01).posterior_distance == before.posterior_distance
+
+
+def test_many_posteriors_have_a_column_each(prior, model, x):
+    many = cr.cumulative_robustness(prior, model, [x, 2 * x], axis=1).posterior
+    laws = [cr.cumulative_robustness(prior, model, each).posterior.dist for each in (x, 2 * x)]
+    at = [0.05, 0.95]
+    assert approx(np.array([law.ppf(at) for law in laws])) == many.quantile("theta", at).T
+    assert approx(np.array([law.pdf(at) for law in laws])) == many.pdf("theta", at).T

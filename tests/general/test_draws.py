@@ -221,3 +221,9 @@ def test_large_data_do_not_hide_one_wrong_coefficient(column, factor):
     regression = Regression(8, rng, n=600)
     with pytest.raises(ValueError, match="do not come from"):
         regression.analyse(rng, spread=np.where(np.arange(8) == column, factor, 1))
+
+
+def test_a_variance_that_does_not_exist_is_infinite_from_draws_too():
+    inputs = cr.Prior(stats.invgamma, a=0.2), cr.Model(lambda mean: stats.expon(0, mean)), [2.0]
+    posterior = from_law(inputs, stats.invgamma(1.2, scale=3), np.random.default_rng(0)).posterior
+    assert posterior.sd["mean"] == np.inf

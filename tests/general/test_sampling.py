@@ -9,6 +9,7 @@ from pytest import approx
 from scipy import linalg, special, stats
 
 import cumrob as cr
+from cumrob.general.sobol import MOST_ERROR
 
 LOCATION_AND_SCALE = NORMAL[1]
 HALF_CAUCHY = cr.Prior(stats.halfcauchy, scale=5)
@@ -279,8 +280,24 @@ def test_all_successes_mirror_all_failures():
     assert high == approx(low, rel=0.01)
 
 
-def test_moments_that_do_not_exist_are_not_printed_as_numbers():
-    prior, t = cr.Prior(stats.cauchy, loc=0, scale=2.5), np.arange(-4.5, 5)
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("df", "exist"), [(1, [0, 0]), (2, [1, 0]), (3, [1, 1])])
+def test_moments_that_do_not_exist_are_not_printed_as_numbers(df, exist, seed):
+    # The data are separated, so the slope keeps its prior's tail, of index df.
+    prior, t = cr.Prior(lambda scale: stats.t(df, 0, scale), scale=2.5), np.arange(-4.5, 5)
     model = cr.Model(lambda a, b: stats.bernoulli(special.expit(a + b * t)))
-    result = cr.cumulative_robustness({"a": prior, "b": prior}, model, t > 0)
-    assert result.summary().rows[2][:4] == ["b", "inf", "inf", "?"]
+    result = cr.cumulative_robustness({"a": prior, "b": prior}, model, t > 0, rng=seed)
+    _, mean, sd, move, *_ = result.summary().rows[2]
+    assert [mean != "inf", sd != "inf", move != "?"] == [*exist, exist[1]]
+    after = result.perturbed(1e-6).posterior
+    assert np.isfinite([after.mean["b"], after.sd["b"]]).tolist() == exist
+
+
+@pytest.mark.parametrize("chance", [1e-4, 4e-4, 8e-4, 5e-3])
+def test_a_rare_event_is_not_taken_for_a_heavy_tail(chance):
+    result = cr.cumulative_robustness(
+        normal(1).expand(2), cr.Model(lambda m: stats.norm(m)), [0, 2]
+    )
+    threshold = stats.norm(0, np.sqrt(0.5)).isf(chance)
+    found = result.sensitivity(lambda m: m[:, 0] > threshold)
+    assert found.mean == approx(chance, rel=MOST_ERROR)

@@ -14,8 +14,7 @@ from cumrob.general.quadrature import Line, is_peak
 from cumrob.general.search import SCORES, survey
 from cumrob.validation import Array
 
-SWARMS, PARTICLES = 2, 256  # Two swarms that settle on different peaks show that there are several.
-SCOUTS_POWER = 8.0  # Of the likelihood. At this power, a peak that only the prior made has gone.
+PARTICLES = 512
 MOST_STAGES = 300
 CLIMBING = 1000  # Log densities for one step of all the climbers. Each takes the unknowns squared.
 
@@ -28,21 +27,21 @@ def too_hard(reason: str) -> ValueError:
 
 def explore(chart: Chart, rng: np.random.Generator) -> tuple[Array, Array]:
     """Particles from the posterior, and scouts from wherever else it may be high."""
-    z = rng.normal(size=(SWARMS, PARTICLES, chart.joint.unknowns))
-    z = _start(chart, z)
-    swarms = _temper(chart, z, 0, 1, rng)
-    particles = np.concatenate(swarms)
-    # A prior in conflict with the data can make a peak near itself, and hide a higher one beyond.
-    beyond = _temper(chart, swarms, 1, SCOUTS_POWER, rng)
-    return particles, np.vstack([*beyond, *_scan(chart, particles), _climb(chart, z[0])])
+    z, logs = _start(chart, rng.normal(size=(PARTICLES, chart.joint.unknowns)))
+    particles = _temper(chart, z, logs, rng)
+    return particles, np.vstack([*_scan(chart, particles), _climb(chart, z[logs > -np.inf])])
 
 
-def _start(chart: Chart, z: Array) -> Array:
-    """Under a vague prior most points make some chance round to zero, so draw them inward."""
+def _start(chart: Chart, z: Array) -> tuple[Array, Array]:
+    """Points of the prior, and their log likelihoods.
+
+    Under a vague prior most points make some chance round to zero, and they are then drawn inward.
+    """
     for shrunk in (z / 10**power for power in range(12)):
-        if np.all(np.isfinite(_log_likelihood(chart, shrunk)).sum(axis=1) > 2 * z.shape[-1]):
-            return shrunk
-    explain(chart.joint, chart.points(z[0]), everywhere=True)
+        logs = _log_likelihood(chart, shrunk)
+        if np.isfinite(logs).sum() > 4 * z.shape[1]:
+            return shrunk, logs
+    explain(chart.joint, chart.points(z), everywhere=True)
     raise too_hard(NOTHING_FITS)
 
 
@@ -59,41 +58,40 @@ def rise(logs: Array, most: float, keeping: float) -> float:
 
 
 def _log_likelihood(chart: Chart, z: Array) -> Array:
-    logs = chart.joint.likelihood.log_density(chart.points(np.concatenate(z)))
+    logs = chart.joint.likelihood.log_density(chart.points(z))
     if logs.max() == np.inf:
         raise too_hard("its likelihood is infinite at some points")
-    return logs.reshape(z.shape[:-1])
+    return logs
 
 
-def _temper(chart: Chart, z: Array, power: float, last: float, rng: np.random.Generator) -> Array:
-    """Carry swarms of particles along, as the power of the likelihood rises by stages."""
-    logs, swarm, unknowns = _log_likelihood(chart, z), np.arange(SWARMS)[:, None], z.shape[-1]
+def _temper(chart: Chart, z: Array, logs: Array, rng: np.random.Generator) -> Array:
+    """Carry the particles along, as the power of the likelihood rises by stages from 0 to 1."""
+    power, unknowns = 0.0, z.shape[1]
     for _ in range(MOST_STAGES):
-        step = min(rise(each, last - power, keeping=0.5) for each in logs)
+        step = rise(logs, 1 - power, keeping=0.5)
         power += step
-        chosen = [rng.choice(PARTICLES, PARTICLES, p=special.softmax(step * each)) for each in logs]
-        z, logs = z[swarm, chosen], logs[swarm, chosen]
+        chosen = rng.choice(PARTICLES, PARTICLES, p=special.softmax(step * logs))
+        z, logs = z[chosen], logs[chosen]
         for _ in range(min(2 + unknowns // 3, 5)):
             # Differential evolution: a Metropolis jump along the gap between two other particles.
-            first, second = z[swarm, rng.integers(PARTICLES, size=(2, SWARMS, PARTICLES))]
-            length = rng.uniform(0.1, 2, (SWARMS, PARTICLES, 1)) / np.sqrt(unknowns)
-            trial = z + length * (first - second)
+            first, second = z[rng.integers(PARTICLES, size=(2, PARTICLES))]
+            trial = z + rng.uniform(0.1, 2, (PARTICLES, 1)) / np.sqrt(unknowns) * (first - second)
             trial_logs = _log_likelihood(chart, trial)
             gain = power * (trial_logs - logs) + log_normal(trial) - log_normal(z)
-            accepted = gain > np.log(rng.random(gain.shape))
+            accepted = gain > np.log(rng.random(PARTICLES))
             z[accepted], logs[accepted] = trial[accepted], trial_logs[accepted]
-        if power > last - 1e-12:
+        if power > 1 - 1e-12:
             return z
     raise too_hard("it is too far from the prior, or too much narrower")
 
 
 def _climb(chart: Chart, z: Array) -> Array:
-    """The peaks above some points of the prior. Unlike a swarm's particles, these never compete.
+    """The peaks above some points of the prior. Unlike the particles, climbers never compete.
 
     So they find a light peak, such as the mirror image that two swapped rates give.
     """
     size = z.shape[1]
-    starts = z[_log_likelihood(chart, z[None])[0] > -np.inf][: CLIMBING // (size + 1) ** 2]
+    starts = z[: CLIMBING // (size + 1) ** 2]
     roots = np.tile(np.eye(size) / 100, (len(starts), 1, 1))
     return laplace(chart.log_density, Normal(starts, roots)).mean
 
@@ -101,7 +99,7 @@ def _climb(chart: Chart, z: Array) -> Array:
 def _scan(chart: Chart, particles: Array) -> Iterator[Array]:
     """The peaks along each scalar, across its whole prior, with the rest held at the best particle.
 
-    A narrow peak, such as that of a second season, has too little of the prior for a swarm to meet.
+    A narrow peak, such as that of a second season, has too little mass for a particle to meet.
     """
     best = particles[np.argmax(chart.log_density(particles))]
     for column in np.flatnonzero(chart.joint.sizes == 1):
