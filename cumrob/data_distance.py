@@ -24,7 +24,8 @@ class DataDistance:
     unit
         The change to one observation for which νᵀA_Dν is 1.
     pull
-        In a conjugate family, the most that a change of that length can add to log Σxᵖ.
+        In a conjugate family, the most that a change of that length can add to log Σxᵖ. That is
+        ``unit`` times the length of its gradient.
     """
 
     name, moves = "", "Change"

@@ -9,7 +9,7 @@ from cumrob.conjugate.models import require_conjugate
 from cumrob.conjugate.problem import MOST_COPIED, ConjugateProblem
 from cumrob.data import Censored, as_observations
 from cumrob.data_distance import choose
-from cumrob.general.checks import require_usable
+from cumrob.general.checks import try_out
 from cumrob.general.problem import GeneralProblem
 from cumrob.general.terms import Joint
 from cumrob.general.wrappers import Model, require_matching
@@ -92,7 +92,7 @@ def cumulative_robustness(
         refuse_negative((x.upper < 0) | ((x.lower < 0) & np.isfinite(x.lower) & np.isinf(x.upper)))
 
     joint = Joint(Inputs(prior, model, x))
-    discrete = require_usable(joint)
+    discrete = try_out(joint).discrete
     distance = choose(data_distance, moving, movable=not (censored or discrete))
     seed = int(np.random.default_rng(rng).integers(2**63))
     return Robustness(GeneralProblem(joint, moving, distance, draws, seed))

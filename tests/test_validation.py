@@ -173,3 +173,39 @@ def test_a_zero_in_a_general_model_needs_a_density():
     assert found.k == approx(cr.cumulative_robustness(prior, model, x, **options).k, rel=1e-5)
     with pytest.raises(ValueError, match="1 impossible value, at position 79"):
         cr.cumulative_robustness(*as_general(prior, cr.Gamma(2)), x)
+
+
+def analysis(x=VALUES, model=MODEL, **options):
+    return cr.cumulative_robustness(model.prior(mean=5, sd=2), model, x, **options)
+
+
+def many():
+    return analysis([VALUES, VALUES], axis=1)
+
+
+WIDE, SHIFT = cr.Prior(stats.norm, loc=0, scale=2), cr.Model(lambda m: stats.norm(m))
+MISUSES = {
+    "all zero": lambda: analysis([0, 0, 0]),
+    "vanishingly small": lambda: analysis([1e-250, 1, 2], cr.Weibull(0.3)),
+    "3 dimensions": lambda: analysis(np.ones((2, 2, 2))),
+    "has the fields": lambda: analysis(cr.datasets.fans()),
+    "many data sets, but must be one": lambda: cr.check_conflict(many().posterior, MODEL, VALUES),
+    "Analyse one at a time": lambda: many().posterior.fisher_information(),
+    "other must be a conjugate model": lambda: MODEL.relative_entropy(PRIOR),
+    "other must be a conjugate prior": lambda: PRIOR.relative_entropy(MODEL),
+    "from low to high": lambda: MODEL.prior(interval=(9, 3)),
+    "loc is infinite": lambda: cr.Prior(stats.norm, loc=np.inf),
+    "expanded once": lambda: WIDE.expand(2).expand(2),
+    "Nothing can move": lambda: cr.cumulative_robustness(WIDE, SHIFT, VALUES, vary="model"),
+    "must map parameter names": lambda: cr.cumulative_robustness(WIDE, SHIFT, VALUES, draws=[1]),
+    "'reach', 'shares'": lambda: analysis().sensitivity("theta").plot("pie"),
+    "applies only to": lambda: analysis().sensitivity("theta").plot(parameter="theta"),
+    "needs points": lambda: cr.prohorov_certificate(stats.norm(), [0]),
+    "must be a function": lambda: cr.prohorov_distance([0], [1], metric="euclidean"),
+}
+
+
+@pytest.mark.parametrize("message", MISUSES)
+def test_a_misuse_is_named(message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        MISUSES[message]()

@@ -73,13 +73,19 @@ class Law(NamedTuple):
             ]
         )
 
-    def log_factor(self) -> Array:
+    def rising(self) -> Array:
         """The coordinates of log X, less its mean, along the rows of F. They only fix a sign."""
         root_h = math.sqrt(trigamma_remainder(self.shape) + 0.5)
         return np.array([1 / math.sqrt(self.shape), root_h / self.shape, 0.0]) / self.power
 
     def relative_entropy(self, other: "Law") -> float:
-        """D(self ‖ other), arranged so that no large terms cancel."""
+        """D(self ‖ other), arranged so that no large terms cancel.
+
+        For shapes a and b, and the ratio r of the powers, the other law's G is G̃ = b eˢ (G/a)ʳ,
+        where s is ``shift``. Then, with E log G = ψ(a),
+
+            D = log Γ(b) - log Γ(a) - log r + a (ψ(a) - 1) - b E log G̃ + E G̃.
+        """
         if self == other:
             return 0.0
         a, b, r = self.shape, other.shape, other.power / self.power

@@ -35,7 +35,7 @@ class ScaleModel:
 
     @property
     def keywords(self) -> dict[str, float]:
-        """What may move, as changes to the logarithms of the indices."""
+        """The changes to the logarithms of ``indices``, each of which starts from zero."""
         return dict.fromkeys(self.exponents, 0.0)
 
     @cached_property
@@ -50,7 +50,8 @@ class ScaleModel:
         """How the law's log centre, log shape and log power move with each log index."""
         a, r = self.law.shape, 1 / self.law.power
         shape, power = np.array(list(self.exponents.values()), dtype=float).T
-        # The centre moves so as to hold the mean at θ.
+        # To hold the mean at θ, the log centre is r log a - log Γ(a + r) + log Γ(a).
+        # Differentiate that, with ψ(z) = log z - digamma_remainder(z) and dr = -r d log p.
         slope = math.log1p(r / a) - digamma_remainder(a + r)
         centre = r * slope * power - (a * (slope + digamma_remainder(a)) - r) * shape
         return dict(zip(self.exponents, np.transpose([centre, shape, power]), strict=True))

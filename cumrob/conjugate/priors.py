@@ -39,7 +39,7 @@ class ConjugatePrior:
     log_centre: Any
     power: float
 
-    # As for a general prior: what may move, as changes to logarithms, and the index it follows.
+    # As for a general prior: the changes to logarithms, which start from zero, and its index.
     keywords: ClassVar = {"centre": 0.0, "spread": 0.0}
     arguments: ClassVar = ("power",)
     size: ClassVar = None

@@ -34,19 +34,23 @@ class ConjugateProblem:
         self.posterior = update(prior, model, self._sums)
 
         coordinates = inputs.coordinates(vary)
-        count = len(coordinates)
+        keywords, data = slice(len(coordinates)), slice(len(coordinates), None)
         change, pull = self._columns(coordinates)
-        self._derivative = derivative(prior, model, self._sums, change, pull)
-        to_prior = np.array([change.centre, change.spread, change.power])[:, :count]
+        self._derivative = derivative(prior, model, self._sums, change, pull)  # B′
+
+        # A_PR and A_M. A_D is the identity, since the data's column is in the distance's own units.
+        to_prior = np.array([change.centre, change.spread, change.power])
         to_model = model.law.in_coordinates(change.model_centre, change.shape, change.power)
         of_inputs = {
-            "theta": prior.law.information_factor() @ to_prior,
-            MODEL: model.law.information_factor() @ to_model[:, :count],
+            "theta": prior.law.information_factor() @ to_prior[:, keywords],
+            MODEL: model.law.information_factor() @ to_model[:, keywords],
         }
+
+        # A_PS.
         law = self.posterior.law
         factor = law.information_factor() @ self._derivative
-        posterior = PosteriorFactor(factor[..., :count], factor[..., count:])
-        self.factors = Factors(coordinates, of_inputs, posterior, law.log_factor())
+        posterior = PosteriorFactor(factor[..., keywords], factor[..., data])
+        self.factors = Factors(coordinates, of_inputs, posterior, law.rising())
 
     def _columns(self, coordinates: list[Coordinate]) -> tuple[Tangents, Array]:
         """What each coordinate changes. The data's column comes last, and has only a pull."""
@@ -87,7 +91,7 @@ class ConjugateProblem:
 
     def scores(self, points: WeightedPoints) -> PosteriorFactor:
         of_law = points.evaluate(lambda at: self.posterior.law.scores(at["theta"]))
-        scores = points.standardize(of_law @ self._derivative)
+        scores = points.covariance_factor(of_law @ self._derivative)
         return PosteriorFactor(*np.hsplit(scores, [len(self.factors.coordinates)]))
 
     def follow(self, new: Inputs) -> tuple[ConjugatePrior, float, float]:

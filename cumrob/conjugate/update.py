@@ -3,6 +3,7 @@
 A model's law has the shape a and the power p. In the power-gamma, a = 1/λ and p = λ. The chapter
 differentiates B in (α₁, α₂, λ). Here the same B is differentiated in the logarithms of the prior's
 centre (α₂/α₁)^(1/p), its spread 1/(p√α₁) and p, in which no entry depends on the data's units.
+``ConjugatePrior.fisher_information`` holds the Jacobian between the two.
 """
 
 import math
@@ -51,8 +52,13 @@ def derivative(
 
         d log α₁* = v₀ d log α₁ + v₁ d log a,        d log α₂* = w₀ d log α₂ + w₁ d log T.
 
-    Under a tight prior those two nearly cancel in the centre, so we write its change directly. The
-    centre is a mean of order p, with weights v, of the prior's centre and the data's (T/na)^(1/p):
+    Those are Chapter 3's rows, in logarithms. Under a tight prior they nearly cancel in the centre,
+    so we differentiate that directly. As centreᵖ = α₂/α₁, the update makes it a weighted average,
+
+        centre*ᵖ = v₀ centreᵖ + v₁ T/na.
+
+    Differentiating its logarithm gives a term for each of the two things averaged, one for the
+    weights v, and one for the power:
 
         d log centre* = w₀ d log centre + w₁ d log (T/na)^(1/p)
                         + (w₀ - v₀)/p · d log(α₁/a) + Σ wⱼ log(wⱼ/vⱼ)/p · d log p,
@@ -64,14 +70,14 @@ def derivative(
     odds = log_odds(prior, model, sums)[..., None]
     log_w0, log_w1 = -np.logaddexp(0, odds), -np.logaddexp(0, -odds)
     w0, w1 = np.exp(log_w0), np.exp(log_w1)
-    excess = v1 * w0 - v0 * w1  # This is w₀ - v₀, with its digits kept.
+    w0_less_v0 = v1 * w0 - v0 * w1  # In this form it keeps its digits.
     mismatch = w0 * (log_w0 + math.log1p(v1 / v0)) + w1 * (log_w1 - math.log(v1))  # Σ w log(w/v)
 
     # The changes to the logarithms of the data's estimate (T/na)^(1/p), and of α₁.
     d_estimate = _unevenness(sums)[..., None] * change.power - change.model_centre + pull / p
     d_alpha1 = -2 * (change.spread + change.power)
     centre = w0 * change.centre + w1 * d_estimate
-    centre += (excess * (d_alpha1 - change.shape) + mismatch * change.power) / p
+    centre += (w0_less_v0 * (d_alpha1 - change.shape) + mismatch * change.power) / p
     spread = v0 * change.spread - v1 * (change.power + change.shape / 2)
     rows = np.empty((*centre.shape[:-1], 3, centre.shape[-1]))
     rows[..., 0, :], rows[..., 1, :], rows[..., 2, :] = centre, spread, change.power

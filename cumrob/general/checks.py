@@ -3,6 +3,7 @@
 import numpy as np
 
 from cumrob.data import Censored
+from cumrob.distributions import Distribution
 from cumrob.general.chart import Chart
 from cumrob.general.points import Function, Points, blocks, count, take
 from cumrob.general.terms import Joint, Term
@@ -29,8 +30,8 @@ def require_rowwise(function: Function, points: Points) -> None:
 
 
 @np.errstate(all="ignore")
-def require_usable(joint: Joint) -> bool:
-    """Try each term at three points from the prior, and return whether the model is discrete."""
+def try_out(joint: Joint) -> Distribution:
+    """Refuse a term that fails at three points from the prior. Return the model's law at them."""
     points = joint.split(np.random.default_rng(0).normal(0, 0.5, (3, joint.unknowns)))
     for term in *joint.priors, joint.likelihood:
         try:
@@ -61,7 +62,7 @@ def require_usable(joint: Joint) -> bool:
             raise ValueError(f"The prior of {term.owner!r} {fault}: {term.source}.")
     if support.ndim < 3:
         raise ValueError(f"The model does not use its parameters, {list(points)}.")
-    return law.discrete
+    return law
 
 
 def require_defined(joint: Joint, moving: set[str]) -> None:

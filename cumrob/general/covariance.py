@@ -46,13 +46,16 @@ class Covariance:
             for changes in {}, self.steps.get(MODEL, {}):
                 explain(Joint(self.joint.inputs.moved(changes)), points.points, everywhere=False)
             raise ValueError("The prior or the model cannot be differentiated at some points.")
-        return PosteriorFactor(points.standardize(keywords), points.standardize(data)), by_term
+        return PosteriorFactor(
+            points.covariance_factor(keywords), points.covariance_factor(data)
+        ), by_term
 
     def _split(self, table: Array) -> list[Array]:
         """Views of a table's columns: each term's log density, the keywords' scores, the data's."""
         return np.hsplit(table, np.cumsum([len(self.joint.terms), len(self.coordinates)]))
 
     def _table(self, rule: Differences, points: Points) -> Array:
+        """A row for each point θ: each term's log density, and then ∂ log p(θ, x)/∂ξ."""
         observations = self.joint.likelihood.size if self.data_distance.name else 0
         table = np.zeros(
             (count(points), len(self.joint.terms) + len(self.coordinates) + observations)

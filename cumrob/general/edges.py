@@ -14,6 +14,8 @@ OUTER, INNER = (2.0**-44, 1e-120), (2.0**-40, 1e-60)
 class Places:
     """Places in a support, with two stand-ins for each that is out of reach.
 
+    Away from any edge, ``Places(x).evaluate(f)`` is just ``f(x)``.
+
     Near an edge a density is a power law, so its logarithm is linear in a suitable position, such
     as the logarithm of the distance to the edge. Its values at the stand-ins then determine it.
     """

@@ -64,6 +64,12 @@ class Information:
             )
         self.matrix = self.copies * np.tensordot(self.weights, self.per_point, 1)
 
+    def _at_points(self, family: Family, nodes: Nodes) -> Array:
+        """E(score scoreᵀ) at each point, averaged over the elements."""
+        # The axes are the coordinate (i or j), the law's quantile, the point and the element.
+        scores = nodes.weighted(family.scores(nodes.log_density, nodes.logs, self.steps, self.rule))
+        return np.einsum("iqpe,jqpe->pij", scores, scores) / scores.shape[-1]
+
     def exact(self, new: Joint) -> float:
         """The relative entropy to the same term under new inputs."""
         # A kink that has moved falls between the nodes, so take as many as can be afforded.
@@ -78,12 +84,6 @@ class Information:
         for _, block in blocks(self.points, WIDTH * panels * self.laws):
             family = Family(self.term, block)
             yield family, Nodes(family.law, panels)
-
-    def _at_points(self, family: Family, nodes: Nodes) -> Array:
-        """E(score scoreᵀ) at each point, averaged over the elements."""
-        # The axes are the coordinate (i or j), the law's quantile, the point and the element.
-        scores = nodes.weighted(family.scores(nodes.log_density, nodes.logs, self.steps, self.rule))
-        return np.einsum("iqpe,jqpe->pij", scores, scores) / scores.shape[-1]
 
     def _lengthen_steps(self, family: Family, nodes: Nodes) -> None:
         """What tells two nearly alike keywords apart is slight, and a short step would lose it."""

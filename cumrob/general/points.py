@@ -1,4 +1,4 @@
-"""Every posterior is weighted points, whether from quadrature, from sampling or from draws."""
+"""In the general method a posterior is weighted points: from quadrature, sampling or draws."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -150,7 +150,7 @@ class WeightedPoints:
         """A log density or its derivatives, at each point."""
         return function(self.points)
 
-    def standardize(self, scores: Array) -> Array:
+    def covariance_factor(self, scores: Array) -> Array:
         """Turn the columns, in place, into a factor of their covariance matrix."""
         scores -= self.weights @ scores
         scores *= np.sqrt(self.weights)[:, None]

@@ -83,7 +83,7 @@ class GeneralProblem:
         """What the worst change is to raise: the first parameter, or a conjugate family's log θ."""
         first = named(self.posterior.points, self.posterior.names[0])
         first = first.copy() if isinstance(self.inputs.model, Model) else np.log(first)
-        return self.posterior.standardize(first[:, None])[:, 0]
+        return self.posterior.covariance_factor(first[:, None])[:, 0]
 
     @property
     def x(self) -> Any:
