@@ -50,9 +50,9 @@ class Perturbation:
     weights : ndarray
         The observations' new weights, which average 1. By values they are all 1.
     input_distance : float
-        d_I, with no quadratic approximation. It tends to ε².
+        :math:`d_I`, with no quadratic approximation. It tends to ε².
     posterior_distance : float
-        d_PS, likewise. In the whole posterior's worst direction it tends to kε².
+        :math:`d_{PS}`, likewise. In the whole posterior's worst direction it tends to kε².
     """
 
     epsilon: float

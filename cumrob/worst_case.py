@@ -66,7 +66,7 @@ class WorstCase:
 
     @cached_property
     def priors_alone(self) -> dict[str, Any]:
-        """The same for each parameter's prior, by name."""
+        """For each parameter, by name, k when its prior alone moves."""
         return {name: _plain(solve(self._factors, [name]).k) for name in self.prior_shares}
 
     @cached_property

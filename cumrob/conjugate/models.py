@@ -71,13 +71,13 @@ class ScaleModel:
         return self.freeze({"theta": means.reshape(np.shape(theta))})
 
     def relative_entropy(self, other: "ScaleModel") -> float:
-        """The exact D(self ‖ other) at a common mean, which is d_M. The families may differ."""
+        """The exact D(self ‖ other) at a common mean, :math:`d_M`. The families may differ."""
         if not isinstance(other, ScaleModel):
             raise TypeError(f"other must be a conjugate model, not {type(other).__name__}.")
         return self.law.relative_entropy(other.law)
 
     def fisher_information(self) -> Array:
-        """The matrix A_M of one observation's information about the indices, with θ known."""
+        """:math:`A_M`, one observation's information about the indices, with θ known."""
         changes = Law.in_coordinates(*np.transpose(list(self.tangents.values())))
         factor = self.law.information_factor() @ changes / list(self.indices.values())
         return factor.T @ factor

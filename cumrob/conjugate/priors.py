@@ -122,13 +122,13 @@ class ConjugatePrior:
         return ConjugatePrior(alpha1, self.log_centre + changes["centre"], power)
 
     def relative_entropy(self, other: "ConjugatePrior") -> float:
-        """The exact D(self ‖ other), which is d_PR or d_PS. The powers may differ."""
+        """The exact D(self ‖ other), :math:`d_{PR}` or :math:`d_{PS}`. The powers may differ."""
         if not isinstance(other, ConjugatePrior):
             raise TypeError(f"other must be a conjugate prior, not {type(other).__name__}.")
         return self._single_law().relative_entropy(other._single_law())
 
     def fisher_information(self) -> Array:
-        """A_PR in (α₁, α₂, λ). It raises ``OverflowError`` if an entry is beyond a float."""
+        """:math:`A_{PR}` in (α₁, α₂, λ). An entry beyond a float raises ``OverflowError``."""
         law, a, p = self._single_law(), self.alpha1, self.power
         if abs(math.log(a) - 2 * self.log_alpha2) > math.log(sys.float_info.max):
             raise OverflowError("The information in alpha2 is beyond a float. Change the units.")
