@@ -160,7 +160,7 @@ class Gradient:
                 f"The posterior variance of {self.quantity.label} is zero, so it has no rate. "
                 "If it is an event that never or always happens, choose a less extreme threshold."
             )
-        if not self.sd < math.inf or self.points.rests_on_tail(self.standard**2):
+        if not self.sd < math.inf:
             raise NoRateError(
                 f"The posterior variance of {self.quantity.label} is infinite, or rests on too few "
                 "points to measure. For a heavy tail, ask about a logarithm or a chance, or give a "

@@ -44,6 +44,8 @@ class Sensitivity(WorstCase):
         super().__init__(problem, self._gradient.factors)
         self.mean, self.sd = self._gradient.mean, self._gradient.sd
         self.rate = self._reach(self.k, 1)
+        # Draws that miss a skewed quantity's tail give too small a variance, and too large a k.
+        self._doubt += self.k * self._gradient.points.unseen(self._gradient.standard**2)
 
     @property
     def rates(self) -> Shares:
@@ -67,7 +69,10 @@ class Sensitivity(WorstCase):
         step = super().perturbed(epsilon)
         _, mean, _ = self._quantity.moments(step.posterior, [step.model])
         if not math.isfinite(mean):
-            raise ValueError(f"A step of {epsilon:g} is too large. The quantity then has no mean.")
+            raise ValueError(
+                f"A step of {epsilon:g} is too large. The quantity's mean is then infinite, or "
+                "rests on too few points to measure."
+            )
         return QuantityStep(**vars(step), mean=mean)
 
     def tipping_point(self, value: float) -> QuantityStep:

@@ -43,6 +43,7 @@ class WorstCase:
         self._problem, self._factors = problem, factors
         self._solution = solution = solve(factors, {*factors.of_inputs, DATA})
         self.k: Any = _plain(solution.k)
+        self._doubt = solution.doubt
         if not (solution.k > 0).all():
             raise NoRateError(
                 "What may move has no effect, or one too small for a float. By weights, that is so "
@@ -95,7 +96,7 @@ class WorstCase:
         influence = self._influence(score) - self.k * self._problem.cost_influence(
             solution.keywords
         )
-        return math.hypot(points.error(influence), solution.doubt)
+        return math.hypot(points.error(influence), self._doubt)
 
     def _influence(self, score: Array) -> Array:
         """Each point's part in the error of k, which is the variance of the worst score."""

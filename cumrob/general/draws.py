@@ -32,6 +32,11 @@ class Draws(WeightedPoints):
         z = (series - series.mean()) / sd
         return float(error * np.sqrt(1 + (2 + 1.75 * np.mean(z * z * z) ** 2) * (error / sd) ** 2))
 
+    def unseen(self, parts: Array) -> float:
+        """As much again as the three largest parts have beyond the largest of a normal sample."""
+        largest = np.partition(parts, -3)[-3:]
+        return float(np.maximum(largest - 2 * np.log(parts.size) / parts.size, 0).sum())
+
 
 def names(table: Any) -> list[Any]:
     """Of the variables in a dict, a data frame or an xarray data set, or of the groups in a fit."""

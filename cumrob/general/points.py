@@ -9,16 +9,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import special, stats
 
-from cumrob.validation import TINY, Array, as_probabilities, require_name
+from cumrob.validation import Array, as_probabilities, require_name
 
 Points = dict[str, Array]  # By parameter: shaped (point,) for a scalar, and (point, element).
 Function = Callable[[Points], Array]
 
 BLOCK = 2**17  # Values: enough to hide the cost of freezing a distribution.
 NEGLIGIBLE = 1e-14  # A point of less weight is left out of averages that are costly.
-TAILS = np.array([1e-2, 5e-4])  # Masses, too far apart for one rare event to fill both tails.
-MOST_INDEX = 0.9  # A tail whose index is 1 or more has no mean.
-MEAN_ORDER = 1.2  # This moment must exist too, for Cauchy's tail only just fails to have a mean.
+MARGIN = 1.2  # A moment is trusted if one of this many times its order can be measured.
 
 
 def take(points: Points, rows: Any) -> Points:
@@ -131,16 +129,22 @@ class WeightedPoints:
         return {name: self.resolve(get).moments(get) for name, get in getters.items()}
 
     def moments(self, function: Function) -> tuple[Any, Any]:
-        """The mean and standard deviation of a function. Each is infinite if it rests on a tail."""
+        """The mean and standard deviation of a function. Each is infinite if it rests on a tail.
+
+        A margin is needed because some, such as Cauchy's mean, only just fail to exist.
+        """
         values = function(self.points)
         mean = self.weights @ values
         gaps = np.abs(values - mean)
 
-        def checked(moment: Any, terms: Array) -> Any:
-            unsure = np.apply_along_axis(lambda t: self.rests_on_tail(self.weights * t), 0, terms)
-            return np.where(unsure, np.inf, moment)[()]
+        def checked(moment: Any, order: int) -> Any:
+            terms = self.weights * gaps.T ** (MARGIN * order)
+            return np.where(np.apply_along_axis(self.rests_on_tail, -1, terms), np.inf, moment)[()]
 
-        return checked(mean, gaps**MEAN_ORDER), checked(np.sqrt(self.weights @ gaps**2), gaps**2)
+        return checked(mean, 1), checked(np.sqrt(self.weights @ gaps**2), 2)
+
+    def reweighted(self, weights: Array) -> "WeightedPoints":
+        return WeightedPoints(self.points, weights)
 
     def resolve(self, function: Function) -> Self:
         """Points on which the moments of a function can be taken. Only quadrature can add any."""
@@ -157,21 +161,19 @@ class WeightedPoints:
         return scores
 
     def rests_on_tail(self, terms: Array) -> bool:
-        """Whether the mean of a function may be infinite. ``terms`` is its values × the weights.
+        """Whether a sum over the points hangs on so few of them that it may be infinite.
 
         A normal variable's squares have an effective size of a third of the points. Terms with
-        an infinite mean have one of about 3, unless the points crowd into the tail. Then that
-        tail can be measured instead.
+        an infinite mean have one of about 3, however many points there are.
         """
-        if effective_size(terms) < math.sqrt(effective_size(self.weights)) / 6:
-            return True
-        logs = np.log(terms / (self.weights + TINY) + TINY)
-        starts = np.quantile(logs, 1 - TAILS, weights=self.weights, method="inverted_cdf")
-        indices = np.maximum(logs - starts[:, None], 0) @ self.weights / TAILS  # Hill's estimates.
-        return bool(indices.min() > MOST_INDEX)
+        return effective_size(terms) < math.sqrt(effective_size(self.weights)) / 6
 
     def error(self, influence: Array) -> float:
         """The Monte Carlo error of a sum that has a term for each point."""
+        return 0.0
+
+    def unseen(self, parts: Array) -> float:
+        """How much of a variance, which has these parts, may lie beyond the last points."""
         return 0.0
 
     def representatives(self, most: int) -> tuple[Any, Array]:

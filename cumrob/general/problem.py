@@ -133,7 +133,7 @@ class GeneralProblem:
                 f"Reweighting leaves an effective {after:.0f} of the {weights.size} draws, and "
                 f"{needed:.0f} are needed. Take a smaller step, or fit the new inputs afresh."
             )
-        return WeightedPoints(old.points, weights), spent, distance
+        return old.reweighted(weights), spent, distance
 
 
 def _require_room(points: int, observations: int) -> None:

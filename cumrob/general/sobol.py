@@ -1,5 +1,7 @@
 """A posterior as batches of quasi-random points, and their Monte Carlo error."""
 
+import math
+
 import numpy as np
 
 from cumrob.general.points import Points, WeightedPoints
@@ -25,6 +27,9 @@ class SobolPoints(WeightedPoints):
         self.batch, self.log_evidence = batch, log_evidence
         middle = np.searchsorted(batch, SCRAMBLES // 2)
         self.halves = slice(middle), slice(middle, None)
+
+    def reweighted(self, weights: Array) -> WeightedPoints:
+        return SobolPoints(self.points, weights, self.batch, math.nan)
 
     def error(self, influence: Array) -> float:
         """The scatter, widened. For a heavy tail the rule was chosen on small hierarchies."""

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,6 +14,7 @@ from pytest import approx
 from scipy import stats
 
 import cumrob as cr
+from cumrob.validation import NoRateError
 
 
 def test_the_reference_regression():
@@ -227,3 +230,17 @@ def test_a_variance_that_does_not_exist_is_infinite_from_draws_too():
     inputs = cr.Prior(stats.invgamma, a=0.2), cr.Model(lambda mean: stats.expon(0, mean)), [2.0]
     posterior = from_law(inputs, stats.invgamma(1.2, scale=3), np.random.default_rng(0)).posterior
     assert posterior.sd["mean"] == np.inf
+
+
+@pytest.mark.parametrize("length", [100, 1000])
+def test_the_error_of_a_skewed_quantity_allows_for_its_unseen_tail(length):
+    # For exp(sz) with a normal z, k is that of z times s²/(exp(s²) - 1).
+    rng, s, found = np.random.default_rng(0), 1.25, []
+    regression = Regression(1, rng)
+    sd, truth = np.sqrt(regression.covariance[0, 0]), regression.first_k * s**2 / np.expm1(s**2)
+    for _ in range(40):
+        result = regression.analyse(rng, length)
+        with suppress(NoRateError):
+            found.append(result.sensitivity(lambda beta: np.exp(s * beta[:, 0] / sd)))
+    assert len(found) > 20
+    assert np.mean([abs(each.k - truth) < 2 * each.standard_error for each in found]) > 0.85
