@@ -1,6 +1,7 @@
 """Measure the standard errors and the test of draws on known posteriors. Use ``make studies``."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -45,6 +46,17 @@ def from_draws(size: int, length: int, rho: float, trials: int = 200) -> str:
 def with_every_input(rho: float) -> str:
     """A line's intercept and slope, when the priors, the model and the data all move."""
     return covered([(line.analyse(line.sample(rng, rho=rho)), line.CASE["k"]) for _ in range(1000)])
+
+
+def skewed(s: float, length: int, trials: int = 200) -> str:
+    """For exp(sz) with a normal z, whose k is that of z times s²/(exp(s²) - 1)."""
+    regression, pairs = Regression(1, rng), []
+    sd, truth = np.sqrt(regression.covariance[0, 0]), regression.first_k * s**2 / np.expm1(s**2)
+    for _ in range(trials):
+        result = regression.analyse(rng, length)
+        with suppress(ValueError):
+            pairs.append((result.sensitivity(lambda beta: np.exp(s * beta[:, 0] / sd)), truth))
+    return f"{len(pairs) / trials:.0%}, {covered(pairs)}"
 
 
 def refused(trial: Callable[[], Any], trials: int) -> str:
@@ -96,6 +108,8 @@ def main() -> None:
     ]
     show(["Parameters", *kinds], rows)
     show(["Autocorrelation", "Every input"], [[rho, with_every_input(rho)] for rho in (0, 0.9)])
+    skews = [[s, skewed(s, 100), skewed(s, 1000)] for s in (0.5, 1, 1.5, 2)]
+    show(["s", "400 draws", "4,000 draws"], skews)
     one_wide = np.array([1, 1, 1, 1, 1.15])
     tests: dict[str, tuple[Callable[[], Any], int]] = {
         "Right, and independent": (partial(one_of_the_known, 0, (4, 1000)), 1000),

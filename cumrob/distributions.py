@@ -1,5 +1,6 @@
 """One face for SciPy's two kinds of distribution, and the probabilities of intervals."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,12 @@ def is_distribution(law: Any) -> bool:
     return frozen or (hasattr(law, "iccdf") and not isinstance(law, type))
 
 
+def _log_mass(law: Any, x: Array) -> Array:
+    """At extreme values SciPy's rounding can give a mass above 1, which would be a false peak."""
+    logs = law.logpmf(x)
+    return np.where(logs > 1e-6, np.nan, logs)
+
+
 class Distribution:
     """Either kind, with a frozen distribution's methods. A discrete law's density is its mass."""
 
@@ -31,7 +38,7 @@ class Distribution:
             self.sf, self.ppf, self.isf = law.ccdf, law.icdf, law.iccdf
             self.arguments = []
         self.cdf, self.support = law.cdf, law.support
-        self.logpdf = law.logpmf if self.discrete else law.logpdf
+        self.logpdf = partial(_log_mass, law) if self.discrete else law.logpdf
 
     def normal_score(self, x: Array) -> Array:
         """Φ⁻¹(F(x)), taken from the nearer tail."""

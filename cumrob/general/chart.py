@@ -1,6 +1,6 @@
 """The priors' normal scores, as coordinates for the unknowns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,9 +28,20 @@ class Chart(NamedTuple):
             points[term.owner] = values.reshape(points[term.owner].shape)
         return {name: points[name] for name in self.joint.inputs.priors}
 
+    def to_plain(self, z: Array) -> tuple[Array, Any]:
+        """This is the plain chart, on which a ridge's coordinates are built."""
+        return z, 0.0
+
+    def from_plain(self, z: Array) -> Array:
+        return z
+
     def log_density(self, z: Array) -> Array:
         """Of z: prior × likelihood, times the Jacobian."""
-        total = log_normal(z) + self.joint.likelihood.log_density(self.points(z))
+        return self.log_density_at(z, self.points(z))
+
+    def log_density_at(self, z: Array, points: Points) -> Array:
+        """The same, where the parameters are known. Some of SciPy's quantiles are slow."""
+        total = log_normal(z) + self.joint.likelihood.log_density(points)
         return np.where(total < np.inf, total, -np.inf)  # An infinite spike has no mass.
 
 

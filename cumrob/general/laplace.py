@@ -23,6 +23,11 @@ class Normal(NamedTuple):
     root: Array  # Of the covariance. It is lower triangular.
     log_height: Any = 0.0
 
+    @classmethod
+    def within(cls, particles: Array) -> "Normal":
+        """A first guess. It is narrow, since a peak may be narrower than its particles' spread."""
+        return cls(np.median(particles, axis=0), np.diag(particles.std(axis=0)) / 10)
+
     @property
     def log_mass(self) -> float:
         return self.log_height + np.log(self.root.diagonal()).sum()

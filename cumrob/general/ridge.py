@@ -15,7 +15,7 @@ from scipy.interpolate import CubicSpline, make_interp_spline
 
 from cumrob.general.chart import Chart
 from cumrob.general.laplace import Normal, laplace
-from cumrob.general.points import Points
+from cumrob.general.terms import Joint
 from cumrob.validation import Array
 
 DEPTH, MOST_NODES = 20.0, 40  # A ridge is followed each way until its mass is this many nats down.
@@ -33,6 +33,7 @@ class Ridge:
 
     def __init__(self, chart: Chart | Ridge, held: list[int], nodes: dict[float, Normal]) -> None:
         self.chart, self.rest = chart, slice(len(held), None)
+        self.joint: Joint = chart.joint
         t, normals = zip(*sorted(nodes.items()), strict=True)
         spreads = np.array([each.root.diagonal() for each in normals])
         self.ends = t[0], t[-1]
@@ -44,32 +45,35 @@ class Ridge:
         self.to_scale = make_interp_spline(scores, grid, k=1)
         self.to_score = make_interp_spline(grid, scores, k=1)
 
-    def scores(self, points: Points) -> Array:
-        z = self.chart.scores(points)[:, self.order]
-        t = np.nan_to_num(z[:, 0]).clip(*self.ends)
-        gaps = np.linalg.solve(self.shear(t), (z[:, self.rest] - self.mean(t))[..., None])[..., 0]
-        z[:, 0], z[:, self.rest] = self.to_score(z[:, 0]), gaps / np.exp(self.log_spread(t))
-        return z
-
-    def points(self, y: Array) -> Points:
-        return self.chart.points(self._bent(y)[0])
-
-    def log_density(self, y: Array) -> Array:
-        z, log_jacobian = self._bent(y)
-        return self.chart.log_density(z) + log_jacobian
-
-    def _bent(self, y: Array) -> tuple[Array, Array]:
-        """The same places in the other chart, and the log Jacobian of that map."""
+    def to_plain(self, y: Array) -> tuple[Array, Array]:
+        """The same places in the priors' normal scores, and the log Jacobian of that map."""
         z = y.copy()
         z[:, 0] = self.to_scale(y[:, 0])
         t = z[:, 0].clip(*self.ends)
         log_spreads = self.log_spread(t)
         gaps = y[:, self.rest] * np.exp(log_spreads)
-        for rows in (slice(start, start + ROWS) for start in range(0, len(z), ROWS)):
-            sheared = np.einsum("pij,pj->pi", self.shear(t[rows]), gaps[rows])
-            z[rows, self.rest] = self.mean(t[rows]) + sheared
-        log_jacobian = np.log(self.to_scale(y[:, 0], nu=1)) + log_spreads.sum(axis=1)
-        return z[:, np.argsort(self.order)], log_jacobian
+        for rows, shear in self._shears(t):
+            z[rows, self.rest] = self.mean(t[rows]) + np.einsum("pij,pj->pi", shear, gaps[rows])
+        z, log_jacobian = self.chart.to_plain(z[:, np.argsort(self.order)])
+        return z, log_jacobian + np.log(self.to_scale(y[:, 0], nu=1)) + log_spreads.sum(axis=1)
+
+    def from_plain(self, z: Array) -> Array:
+        y = self.chart.from_plain(z)[:, self.order]
+        t = y[:, 0].clip(*self.ends)
+        gaps = y[:, self.rest] - self.mean(t)
+        for rows, shear in self._shears(t):
+            gaps[rows] = np.linalg.solve(shear, gaps[rows, :, None])[..., 0]
+        y[:, 0], y[:, self.rest] = self.to_score(y[:, 0]), gaps / np.exp(self.log_spread(t))
+        return y
+
+    def log_density(self, y: Array) -> Array:
+        z, log_jacobian = self.to_plain(y)
+        return Chart(self.joint).log_density(z) + log_jacobian
+
+    def _shears(self, t: Array) -> Iterator[tuple[slice, Array]]:
+        for start in range(0, t.size, ROWS):
+            rows = slice(start, start + ROWS)
+            yield rows, self.shear(t[rows])
 
 
 def _normal_scores(nodes: Array, log_density: Array) -> tuple[Array, Array]:
@@ -87,9 +91,9 @@ class Section:
 
     def __init__(self, chart: Chart | Ridge, particles: Array, held: list[int]) -> None:
         self.chart, self.held, self.middle = chart, held, np.median(particles, axis=0)
-        self.rest, spreads = np.delete(np.arange(self.middle.size), held), particles.std(axis=0)
-        self.start, self.stride = self.middle[held[0]], spreads[held[0]] / 4
-        guess = Normal(self.middle[self.rest], np.diag(spreads[self.rest]) / 10)
+        self.rest = np.delete(np.arange(self.middle.size), held)
+        self.start, self.stride = self.middle[held[0]], particles[:, held[0]].std() / 4
+        guess = Normal.within(particles[:, self.rest])
         self.first = laplace(partial(self.log_density, self.start), guess)
 
     def log_density(self, scale: float, values: Array) -> Array:
@@ -123,24 +127,25 @@ class Section:
         return [Ridge(self.chart, self.held, nodes)] if len(nodes) > 2 else []
 
 
-def charts(chart: Chart, particles: Points) -> Iterator[Chart | Ridge]:
-    """In the order in which to try them. A ridge is followed only when its turn comes.
+def ridges(chart: Chart, particles: Array) -> Iterator[Ridge]:
+    """In the order in which to try them. Each is followed only when its turn comes.
 
-    First is the ridge of the scalar that, when held, leaves the rest most nearly normal. Then
-    comes that of two scalars, and last the plain chart.
+    First is that of the scalar that, when held, leaves the rest most nearly normal. Then comes
+    that of two scalars, and last that of the next best alone.
     """
-    z, scalars = chart.scores(particles), np.flatnonzero(chart.joint.sizes == 1).tolist()
+    scalars, unknowns = np.flatnonzero(chart.joint.sizes == 1).tolist(), chart.joint.unknowns
 
     @cache
-    def best(*held: int) -> Section:
+    def ranked(*held: int) -> list[Section]:
         """With one more scalar held, which is put first."""
-        sections = (Section(chart, z, [j, *held]) for j in scalars if j not in held)
-        return min(sections, key=Section.misfit)
+        sections = (Section(chart, particles, [j, *held]) for j in scalars if j not in held)
+        return sorted(sections, key=Section.misfit)
 
-    if len(scalars) >= 1 and z.shape[1] > 1:
-        yield from best().ridge()
-    if len(scalars) >= 2 and z.shape[1] > 2:
-        second = best(best().held[0]).held[0]
-        for inner in best(second).ridge():  # With the second held, the first is chosen afresh.
-            yield from Section(inner, inner.scores(particles), [1, 0]).ridge()
-    yield chart
+    if len(scalars) >= 1 and unknowns > 1:
+        yield from ranked()[0].ridge()
+    if len(scalars) >= 2 and unknowns > 2:
+        second = ranked(*ranked()[0].held)[0].held[0]
+        for inner in ranked(second)[0].ridge():  # With the second held, the first is chosen afresh.
+            yield from Section(inner, inner.from_plain(particles), [1, 0]).ridge()
+    if len(scalars) >= 2:
+        yield from ranked()[1].ridge()

@@ -41,8 +41,9 @@ def test_two_standard_errors_cover_the_truth():
     assert errors.std() > 0.6
 
 
-def test_a_regression_of_twenty_coefficients():
-    regression = Regression(20, np.random.default_rng(0))
+@pytest.mark.parametrize("size", [20, 30])
+def test_a_regression_of_many_coefficients(size):
+    regression = Regression(size, np.random.default_rng(0))
     inputs = regression.prior, regression.model, regression.y
     result = cr.cumulative_robustness(*inputs, vary="data")
     assert result.k == approx(regression.k, abs=3 * result.standard_error)
@@ -301,3 +302,47 @@ def test_a_rare_event_is_not_taken_for_a_heavy_tail(chance):
     threshold = stats.norm(0, np.sqrt(0.5)).isf(chance)
     found = result.sensitivity(lambda m: m[:, 0] > threshold)
     assert found.mean == approx(chance, rel=MOST_ERROR)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_growth_curve_whose_asymptote_has_a_thin_far_tail(seed):
+    # As g nears 1 the curve becomes a line, and a runs off. Given g, the posterior is normal.
+    t = np.linspace(1, 25, 20)
+    y = 2.65 - 0.87**t + 0.1 * np.sin(5 * t)
+    gaps, logs, moments = np.geomspace(1e-6, 0.5, 2000), [], []
+    for gap in gaps:
+        design = np.column_stack([np.ones(20), -((1 - gap) ** t)])
+        covariance = linalg.inv(design.T @ design / 0.1**2 + np.eye(2) / 100**2)
+        mean = covariance @ design.T @ y / 0.1**2
+        squares = np.sum((y - design @ mean) ** 2) / 0.1**2 + mean @ mean / 100**2
+        logs.append(np.log(gap) + np.log(linalg.det(covariance)) / 2 - squares / 2)
+        moments.append([mean[0], mean[0] ** 2 + covariance[0, 0]])
+    first, second = special.softmax(logs) @ np.array(moments)
+
+    priors = {"a": normal(100), "b": normal(100), "g": cr.Prior(lambda: stats.uniform(0.5, 0.5))}
+    model = cr.Model(lambda a, b, g: stats.norm(a - b * g**t, 0.1))
+    posterior = cr.cumulative_robustness(priors, model, y, rng=seed).posterior
+    assert posterior.mean["a"] == approx(first, rel=1e-3)
+    assert posterior.sd["a"] in (np.inf, approx(np.sqrt(second - first**2), rel=0.1))
+
+
+def test_a_lognormal_tail_is_measured():
+    result = cr.cumulative_robustness(
+        {"a": normal(1), "b": normal(1)}, cr.Model(lambda a, b: stats.norm(a + 0 * b)), [0, 1]
+    )
+    found = result.sensitivity(lambda b: np.exp(2 * b))
+    assert found.sd == approx(stats.lognorm(2).std(), rel=0.02)
+
+
+def test_rounding_in_a_mass_function_makes_no_false_peak():
+    # Far out in this prior, SciPy's betabinom gives masses above 1.
+    priors = {"m": cr.Prior(stats.beta, a=1, b=1), "c": cr.Prior(stats.pareto, b=1.5)}
+    model = cr.Model(lambda m, c: stats.betabinom(200, m * c, (1 - m) * c))
+    x = np.array([0, 24, 13, 11, 8, 13, 12, 29, 14, 16, 23, 13])
+    m, c = (
+        each.reshape(-1, 1)
+        for each in np.meshgrid(np.arange(1, 300) / 500, np.geomspace(1, 1e5, 300))
+    )
+    weights = special.softmax(model.dist(m, c).logpmf(x).sum(axis=1) - 1.5 * np.log(c[:, 0]))
+    found = cr.cumulative_robustness(priors, model, x).posterior.mean["m"]
+    assert found == approx((weights @ m).item(), rel=2e-3)
