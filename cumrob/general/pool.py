@@ -99,7 +99,7 @@ class Pool:
 
     def posterior(self, rng: np.random.Generator) -> SobolPoints:
         """The points as parameters, unless floating point has lost a part of the posterior."""
-        _require_in_reach(self.plain, self.z[rng.choice(len(self.z), 500, p=self.weights)])
+        require_in_reach(self.plain, self.z[rng.choice(len(self.z), 500, p=self.weights)])
         joint, parts = self.plain.joint, [trial.points for trial in self.trials]
         points = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         lost, peak = take(points, self.heights == -np.inf), take(points, [self.weights.argmax()])
@@ -125,7 +125,7 @@ def _leverage(places: Array, points: Array, weights: Array) -> Array:
     return np.log1p(_squares(places, points, weights).max(axis=1))
 
 
-def _require_in_reach(chart: Chart, sample: Array) -> None:
+def require_in_reach(chart: Chart, sample: Array) -> None:
     """Refuse a posterior beside which normal scores cannot be turned into parameters and back."""
     centre, sd = sample.mean(axis=0), sample.std(axis=0)
     z = centre + 1.5 * (sample - centre)

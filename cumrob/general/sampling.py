@@ -1,7 +1,6 @@
 """Integrate a posterior of several parameters, by weighting quasi-random points."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 from scipy import special
@@ -10,7 +9,7 @@ from cumrob.general.chart import Chart
 from cumrob.general.laplace import Normal, laplace
 from cumrob.general.particles import explore, rise, too_hard
 from cumrob.general.points import effective_size
-from cumrob.general.pool import Pool, Trial
+from cumrob.general.pool import Pool, Trial, require_in_reach
 from cumrob.general.proposal import Proposal
 from cumrob.general.ridge import Ridge, ridges
 from cumrob.general.sobol import SobolPoints
@@ -23,7 +22,6 @@ MOST_FITTED = 20  # Times the average weight. One heavier point would spoil a fi
 # Efficiency is the effective part of the points. Below the least, the tails are often missed.
 GOOD_EFFICIENCY, LEAST_EFFICIENCY = 0.7, 0.3
 GOOD_MERIT = 0.45  # Efficiency less tail index. With less than this, another chart is tried.
-MOST_MISFIT = 1.0  # Nats. Beyond this, Laplace's approximation is a worse start than the particles.
 
 
 def sample(joint: Joint, seed: int) -> SobolPoints:
@@ -35,12 +33,12 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
         )
     rng, plain = np.random.default_rng(seed), Chart(joint)
     particles, scouts = explore(plain, rng)
+    require_in_reach(plain, particles)
     seen, trials, found = np.vstack([particles, scouts]), [], None
-    charts: Iterator[Chart | Ridge] = chain(ridges(plain, particles), [plain])
-    for chart in charts:
-        if found and chart is plain:  # It adds little to what the ridges have covered.
+    for chart, start in _starts(plain, particles, rng):
+        if found and chart is plain:  # It adds little to what is already covered.
             break
-        proposal, efficiency = _adapt(chart, _start(chart, particles, rng), rng)
+        proposal, efficiency = _adapt(chart, start, rng)
         if efficiency < LEAST_EFFICIENCY / 2:
             continue
         trial = Trial(chart, proposal, efficiency, rng)
@@ -56,14 +54,17 @@ def sample(joint: Joint, seed: int) -> SobolPoints:
     return found.posterior(rng)
 
 
-def _start(chart: Chart | Ridge, particles: Array, rng: np.random.Generator) -> Array:
-    """Points to which a proposal is first fitted. In many dimensions the particles are too few."""
-    noise = rng.normal(size=(4096, particles.shape[1]))
-    if isinstance(chart, Ridge):  # Along a ridge the posterior is nearly standard normal.
-        return noise
-    normal = laplace(chart.log_density, Normal.within(particles))
-    fits = normal.misfit(chart.log_density) < MOST_MISFIT
-    return normal.mean + noise @ normal.root.T if fits else particles
+def _starts(
+    plain: Chart, particles: Array, rng: np.random.Generator
+) -> Iterator[tuple[Chart | Ridge, Array]]:
+    """Each chart to try, with the points to which its proposal is first fitted."""
+    shape = 4096, particles.shape[1]
+    for ridge in ridges(plain, particles):  # Along one, the posterior is nearly standard normal.
+        yield ridge, rng.normal(size=shape)
+    # In many dimensions the particles are too few, and Laplace's approximation is a better start.
+    normal = laplace(plain.log_density, Normal.within(particles))
+    yield plain, normal.mean + rng.normal(size=shape) @ normal.root.T
+    yield plain, particles
 
 
 def _adapt(chart: Chart | Ridge, z: Array, rng: np.random.Generator) -> tuple[Proposal, float]:

@@ -1,5 +1,7 @@
 """Several parameters with no sampler: right within the stated error, or refused."""
 
+import itertools
+
 import numpy as np
 import pytest
 from fits import Regression
@@ -305,25 +307,31 @@ def test_a_rare_event_is_not_taken_for_a_heavy_tail(chance):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_growth_curve_whose_asymptote_has_a_thin_far_tail(seed):
-    # As g nears 1 the curve becomes a line, and a runs off. Given g, the posterior is normal.
-    t = np.linspace(1, 25, 20)
-    y = 2.65 - 0.87**t + 0.1 * np.sin(5 * t)
-    gaps, logs, moments = np.geomspace(1e-6, 0.5, 2000), [], []
-    for gap in gaps:
-        design = np.column_stack([np.ones(20), -((1 - gap) ** t)])
-        covariance = linalg.inv(design.T @ design / 0.1**2 + np.eye(2) / 100**2)
-        mean = covariance @ design.T @ y / 0.1**2
-        squares = np.sum((y - design @ mean) ** 2) / 0.1**2 + mean @ mean / 100**2
-        logs.append(np.log(gap) + np.log(linalg.det(covariance)) / 2 - squares / 2)
+def test_a_thin_far_tail_is_measured_or_refused(seed):
+    # As g nears 1 the curve becomes a line, and a runs off. Given g and s, the posterior is normal.
+    t = np.geomspace(1, 30, 27)
+    y = 2.65 - 0.87**t + 0.14 * np.sin(5 * np.arange(27))
+    logs, moments = [], []
+    for gap, s in itertools.product(np.geomspace(1e-6, 0.5, 150), np.geomspace(0.04, 0.6, 30)):
+        design = np.column_stack([np.ones(27), -((1 - gap) ** t)])
+        covariance = np.linalg.inv(design.T @ design / s**2 + np.eye(2) / 100**2)
+        mean = covariance @ design.T @ y / s**2
+        squares = np.sum((y - design @ mean) ** 2) / s**2 + mean @ mean / 100**2
+        volume = gap * s / (25 + s**2) * np.sqrt(np.linalg.det(covariance))
+        logs.append(np.log(volume) - 27 * np.log(s) - squares / 2)
         moments.append([mean[0], mean[0] ** 2 + covariance[0, 0]])
     first, second = special.softmax(logs) @ np.array(moments)
 
-    priors = {"a": normal(100), "b": normal(100), "g": cr.Prior(lambda: stats.uniform(0.5, 0.5))}
-    model = cr.Model(lambda a, b, g: stats.norm(a - b * g**t, 0.1))
-    posterior = cr.cumulative_robustness(priors, model, y, rng=seed).posterior
-    assert posterior.mean["a"] == approx(first, rel=1e-3)
-    assert posterior.sd["a"] in (np.inf, approx(np.sqrt(second - first**2), rel=0.1))
+    rate = cr.Prior(lambda: stats.uniform(0.5, 0.5))
+    priors = {"a": normal(100), "b": normal(100), "g": rate, "s": HALF_CAUCHY}
+    model = cr.Model(lambda a, b, g, s: stats.norm(a - b * g**t, s))
+    try:
+        posterior = cr.cumulative_robustness(priors, model, y, rng=seed).posterior
+    except ValueError as error:
+        assert "draws=" in str(error)
+    else:
+        assert posterior.mean["a"] == approx(first, rel=1e-3)
+        assert posterior.sd["a"] in (np.inf, approx(np.sqrt(second - first**2), rel=0.1))
 
 
 def test_a_lognormal_tail_is_measured():
@@ -346,3 +354,10 @@ def test_rounding_in_a_mass_function_makes_no_false_peak():
     weights = special.softmax(model.dist(m, c).logpmf(x).sum(axis=1) - 1.5 * np.log(c[:, 0]))
     found = cr.cumulative_robustness(priors, model, x).posterior.mean["m"]
     assert found == approx((weights @ m).item(), rel=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_posterior_narrower_than_the_floats_of_its_prior_is_refused(seed):
+    priors, x = {"mu": normal(1e11), "sigma": HALF_CAUCHY}, 5 + 1e-6 * SAMPLE[::10]
+    with pytest.raises(ValueError, match="could not be integrated"):
+        cr.cumulative_robustness(priors, LOCATION_AND_SCALE, x, rng=seed)
