@@ -67,9 +67,11 @@ def _parabola(log_density: LogDensity, at: Normal) -> tuple[Array, Array, Array]
     """The log density, its gradient and minus its Hessian, from each pair of steps along axes."""
     size = at.mean.shape[-1]
     steps = DIFFERENCE * np.vstack([np.zeros(size), np.eye(size)])
-    f = _around(log_density, at.mean, (steps[:, None] + steps).reshape(-1, size) @ at.root.mT)
-    usable = np.isfinite(f.sum(axis=-1))
-    f = np.where(usable[..., None], f, 0).reshape(*usable.shape, size + 1, size + 1)
+    first, second = np.triu_indices(size + 1)
+    logs = _around(log_density, at.mean, (steps[first] + steps[second]) @ at.root.mT)
+    usable = np.isfinite(logs.sum(axis=-1))
+    f = np.empty((*usable.shape, size + 1, size + 1))
+    f[..., first, second] = f[..., second, first] = np.where(usable[..., None], logs, 0)
     slopes = (f[..., 1:] - f[..., :1]) / DIFFERENCE  # A row for each first step.
     curvature = (slopes[..., :1, :] - slopes[..., 1:, :]) / DIFFERENCE
     slope = slopes[..., 0, :] + DIFFERENCE * np.linalg.diagonal(curvature) / 2

@@ -52,8 +52,8 @@ def _reach(u: Atoms, v: Atoms, radius: float) -> list[Integers]:
 
 def _count_up_to(y: Array, x: Array, gap: float) -> Integers:
     """For each x, how many y have y - x ≤ gap. In floats that is not always y ≤ x + gap."""
-    counts = np.searchsorted(y, x + gap, side="right")
-    y = np.r_[-np.inf, y, np.inf]
+    merged = np.argsort(np.append(y, x + gap), kind="stable")  # Both are sorted, so this is fast.
+    counts, y = np.flatnonzero(merged >= y.size) - np.arange(x.size), np.r_[-np.inf, y, np.inf]
     wrong = np.flatnonzero((y[counts] - x > gap) | (y[1:][counts] - x <= gap))
     counts[wrong] = 0
     for bit in reversed(range(y.size.bit_length() if wrong.size else 0)):  # Bisect for those few.
