@@ -56,7 +56,7 @@ def skewed(s: float, length: int, trials: int = 200) -> str:
         result = regression.analyse(rng, length)
         with suppress(ValueError):
             pairs.append((result.sensitivity(lambda beta: np.exp(s * beta[:, 0] / sd)), truth))
-    return f"{len(pairs) / trials:.0%}, {covered(pairs)}"
+    return f"{len(pairs) / trials:.0%}, {covered(pairs)}" if pairs else "never"
 
 
 def refused(trial: Callable[[], Any], trials: int) -> str:

@@ -19,6 +19,7 @@ from cumrob.validation import Array, NoRateError, require_same
 
 WIDE_STEP = 0.02  # Of an index, as a distance: enough to carry some random points across a jump.
 ROUNDING = 1e-13  # A smaller sd, as a part of the mean, is rounding error.
+MOST_UNSEEN = 1.0  # With more variance beyond the draws than among them, a quantity is refused.
 
 
 class Quantity:
@@ -105,6 +106,9 @@ class Gradient:
         # Each point's terms: g in standard units, times √weight, and its slopes, times the weight.
         self.values = quantity.defined(self.points.points, model)
         self.standard = np.sqrt(self.points.weights) * (self.values - self.mean) / self.sd
+        self.unseen = self.points.unseen(
+            lambda at: (quantity.defined(at, model) - self.mean) / self.sd
+        )
         self._require_variance()
         self.direct = np.zeros((self.values.size, len(coordinates)))
         for j in indices:
@@ -160,7 +164,7 @@ class Gradient:
                 f"The posterior variance of {self.quantity.label} is zero, so it has no rate. "
                 "If it is an event that never or always happens, choose a less extreme threshold."
             )
-        if not self.sd < math.inf:
+        if not (self.sd < math.inf and self.unseen < MOST_UNSEEN):
             raise NoRateError(
                 f"The posterior variance of {self.quantity.label} is infinite, or rests on too few "
                 "points to measure. For a heavy tail, ask about a logarithm or a chance, or give a "

@@ -45,7 +45,7 @@ class Sensitivity(WorstCase):
         self.mean, self.sd = self._gradient.mean, self._gradient.sd
         self.rate = self._reach(self.k, 1)
         # Draws that miss a skewed quantity's tail give too small a variance, and too large a k.
-        self._doubt += self.k * self._gradient.points.unseen(self._gradient.standard**2)
+        self._doubt += self.k * self._gradient.unseen
 
     @property
     def rates(self) -> Shares:

@@ -41,8 +41,24 @@ class Chart(NamedTuple):
 
     def log_density_at(self, z: Array, points: Points) -> Array:
         """The same, where the parameters are known. Some of SciPy's quantiles are slow."""
-        total = log_normal(z) + self.joint.likelihood.log_density(points)
+        total = self.log_prior(z) + self.joint.likelihood.log_density(points)
         return np.where(total < np.inf, total, -np.inf)  # An infinite spike has no mass.
+
+    def log_prior(self, z: Array) -> Array:
+        return log_normal(z)
+
+
+class Unchanged(Chart):
+    """The parameters as their own coordinates, for draws that are far out in a prior's tail."""
+
+    def scores(self, points: Points) -> Array:
+        return np.hstack([term.at(points) for term in self.joint.priors])
+
+    def points(self, z: Array) -> Points:
+        return self.joint.split(z)
+
+    def log_prior(self, z: Array) -> Array:
+        return np.sum([term.log_density(self.points(z)) for term in self.joint.priors], axis=0)
 
 
 def log_normal(z: Array) -> Array:

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from cumrob.general.chart import Chart, log_normal
 from cumrob.general.draws import Draws, autocovariances, by_chain, error_of_mean, names
-from cumrob.general.laplace import LogDensity
 from cumrob.general.terms import Joint
 from cumrob.inputs import MODEL
 from cumrob.validation import Array
@@ -19,7 +17,6 @@ JUMP = 0.6  # In posterior standard deviations.
 MOST_VALUES = 4_000_000  # Log densities for the test, unless two axes need more.
 LEAST_TESTED = 2000  # Draws on each axis, which is enough to find a spread that is 15% off.
 MOST_AXES = 50
-MOST_SCORE = 7.0  # Further out in a prior's tail, some of SciPy's quantiles lose their digits.
 LEAST_SPREAD = 0.02  # Of a chain, as a part of the usual chain's.
 MOST_RHAT = 1.5  # Right chains stay below this even when they are very sticky.
 
@@ -27,13 +24,13 @@ MOST_RHAT = 1.5  # Right chains stay below this even when they are very sticky.
 def require_posterior(given: Any, draws: Draws, joint: Joint, logs: dict[str, Array]) -> None:
     """``logs`` has each term's log density at the draws, and ``given`` is what the user passed."""
     _compare_stored(given, logs)
-    z, here, log_density = _coordinates(draws, joint, logs)
+    z, here = draws.z, draws.chart.log_prior(draws.z) + logs[MODEL]
     # Scalars come first, since a mistyped prior shows in them, and then the likeliest elements.
     order = np.lexsort([-_suspicion(stats.zscore(z), here), joint.sizes])
     columns = order[: min(MOST_AXES, len(z) // 20)]
     _require_mixed(z[:, columns].T, draws.chains)
     cost = 2 * max(term.size for term in joint.terms.values())
-    _require_stationary(z, columns, draws.chains, here, log_density, cost)
+    _require_stationary(draws, columns, here, cost)
 
 
 def _compare_stored(fit: Any, logs: dict[str, Array]) -> None:
@@ -89,25 +86,23 @@ def _require_mixed(series: Array, chains: int) -> None:
         )
 
 
-def _require_stationary(
-    z: Array, columns: Any, chains: int, here: Array, log_density: LogDensity, cost: int
-) -> None:
+def _require_stationary(draws: Draws, columns: Any, here: Array, cost: int) -> None:
     """Refuse draws that one Metropolis step would carry away.
 
     From the true posterior each move is as likely as its reverse. So along any axis there is no
     net flow up or down, nor in or out from the mean.
     """
-    size = len(z)
+    z, size = draws.z, len(draws.z)
     root, standard = _axes(z[:, columns])
     # Large data make a jump costly, and then only the most suspect axes are tried.
     axes = np.argsort(-_suspicion(standard, here))[: max(2, MOST_VALUES // (cost * LEAST_TESTED))]
     every = 1 if cost * axes.size * size <= MOST_VALUES else max(1, size // LEAST_TESTED)
-    rows = np.arange(size).reshape(chains, -1)[:, ::every]
+    rows = np.arange(size).reshape(draws.chains, -1)[:, ::every]
     for axis in axes:
         jump = np.zeros(z.shape[1])
         jump[columns] = JUMP * root[axis]
         trials = np.concatenate([z[rows.ravel()] + jump, z[rows.ravel()] - jump])
-        gains = log_density(trials).reshape(2, *rows.shape) - here[rows]
+        gains = draws.chart.log_density(trials).reshape(2, *rows.shape) - here[rows]
         up, down = np.exp(np.minimum(gains, 0))  # The chances of accepting each jump.
         place = standard[rows, axis]
         outward = up * np.clip(place + JUMP / 2, -3, 3) - down * np.clip(place - JUMP / 2, -3, 3)
@@ -134,18 +129,3 @@ def _suspicion(standard: Array, logs: Array) -> Array:
     """How far each axis is from Cov(s, log p) = 0 and Cov(s², log p) = -1, as for normal draws."""
     centred = (logs - logs.mean()) / logs.size
     return np.hypot(centred @ standard, (centred @ standard**2 + 1) / np.sqrt(2))
-
-
-def _coordinates(
-    draws: Draws, joint: Joint, logs: dict[str, Array]
-) -> tuple[Array, Array, LogDensity]:
-    """The draws as a matrix, their log densities, and the log density in those coordinates.
-
-    In the priors' normal scores a hierarchy has no funnel, and so they are used where they can be.
-    """
-    chart = Chart(joint)
-    z = chart.scores(draws.points)
-    if np.abs(z).max() < MOST_SCORE:
-        return z, logs[MODEL] + log_normal(z), chart.log_density
-    plain = np.hstack([term.at(draws.points) for term in joint.priors])
-    return plain, np.sum(list(logs.values()), axis=0), lambda z: joint.log_density(joint.split(z))

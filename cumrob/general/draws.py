@@ -5,20 +5,33 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from cumrob.general.points import Points, WeightedPoints
+from cumrob.general.chart import Chart, Unchanged
+from cumrob.general.points import Function, Points, WeightedPoints, take
 from cumrob.general.terms import Joint, Term
 from cumrob.validation import Array, as_real, refuse, require_finite
 
 LEAST_DRAWS = 100
+MOST_SCORE = 7.0  # Further out in a prior's tail, some of SciPy's quantiles lose their digits.
+HEAVY = 3.0  # One tail's part of a kurtosis, above which it is followed. A normal's has 1.5.
+MANY = 100  # With more unknowns, the noise in a shift's many small elements would spoil it.
+SHIFTED = 2**12  # Values to shift, in 16 to 256 draws. A summary may do it for every element.
 
 
 class Draws(WeightedPoints):
-    """Equally weighted points, with one chain after another."""
+    """Equally weighted points, with one chain after another.
 
-    def __init__(self, points: Points, chains: int, length: int) -> None:
+    ``z`` has them as a matrix, in the coordinates of ``chart``. In the priors' normal scores a
+    hierarchy has no funnel, and so those are used where they can be.
+    """
+
+    def __init__(self, joint: Joint, points: Points, chains: int, length: int) -> None:
         super().__init__(points, np.full(chains * length, 1 / (chains * length)))
         middle = chains * length // 2
         self.chains, self.halves = chains, (slice(middle), slice(middle, None))
+        for chart in Chart(joint), Unchanged(joint):
+            self.chart, self.z = chart, chart.scores(points)
+            if np.abs(self.z).max() < MOST_SCORE:
+                break
 
     def error(self, influence: Array) -> float:
         """It is widened because in a skewed series a low mean comes with a low error.
@@ -32,10 +45,32 @@ class Draws(WeightedPoints):
         z = (series - series.mean()) / sd
         return float(error * np.sqrt(1 + (2 + 1.75 * np.mean(z * z * z) ** 2) * (error / sd) ** 2))
 
-    def unseen(self, parts: Array) -> float:
-        """As much again as the three largest parts have beyond the largest of a normal sample."""
-        largest = np.partition(parts, -3)[-3:]
-        return float(np.maximum(largest - 2 * np.log(parts.size) / parts.size, 0).sum())
+    def unseen(self, standard: Function) -> float:
+        values = standard(self.points)
+        heavy = [side for side in (-1, +1) if np.mean(np.maximum(side * values, 0) ** 4) > HEAVY]
+        return sum(self._beyond(standard, side, side * values) for side in heavy)
+
+    def _beyond(self, standard: Function, side: int, values: Array) -> float:
+        """Shift some draws into one tail, and weight them back to the posterior p.
+
+        Any shift d would be right on average, as E h(z) = E[h(z + d) p(z + d)/p(z)]. This one
+        goes to the highest tenth of the draws and half as far again, which is about 2.6 sd.
+        """
+        self.chart.joint.require_unchanged()
+        order = np.argsort(values)
+        highest = self.z[order[-order.size // 10 :]]
+        way = highest.mean(axis=0) - self.z.mean(axis=0)
+        if way.size > MANY:
+            way[np.abs(way) < 4 * highest.std(axis=0) / np.sqrt(len(highest))] = 0
+
+        count = np.clip(SHIFTED // way.size, 16, 256)
+        rows = order[((np.arange(count) + 0.5) / count * order.size).astype(int)]
+        before = self.chart.log_density_at(self.z[rows], take(self.points, rows))
+        shifted = self.z[rows] + 1.5 * way
+        points = self.chart.points(shifted)
+        ratios = np.exp(self.chart.log_density_at(shifted, points) - before)
+        there = side * standard(points)
+        return np.sum(ratios * there**2, where=(there > values.max()) & (ratios > 0)) / count
 
 
 def names(table: Any) -> list[Any]:
@@ -63,7 +98,7 @@ def read(draws: Any, joint: Joint) -> Draws:
         outside = ~term.in_support(term.law(points), points).reshape(chains[term.owner].shape)
         remedy = "Its prior does not allow that. Are these draws on a transformed scale?"
         refuse(outside, f"draws[{term.owner!r}]", "impossible value", remedy)
-    return Draws(points, *shapes.pop())
+    return Draws(joint, points, *shapes.pop())
 
 
 def _read_one(draws: Any, term: Term) -> Array:

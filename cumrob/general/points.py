@@ -172,8 +172,8 @@ class WeightedPoints:
         """The Monte Carlo error of a sum that has a term for each point."""
         return 0.0
 
-    def unseen(self, parts: Array) -> float:
-        """How much of a variance, which has these parts, may lie beyond the last points."""
+    def unseen(self, standard: Function) -> float:
+        """The variance beyond the last points, of a function that has mean 0 and sd 1 on them."""
         return 0.0
 
     def representatives(self, most: int) -> tuple[Any, Array]:

@@ -244,3 +244,35 @@ def test_the_error_of_a_skewed_quantity_allows_for_its_unseen_tail(length):
             found.append(result.sensitivity(lambda beta: np.exp(s * beta[:, 0] / sd)))
     assert len(found) > 20
     assert np.mean([abs(each.k - truth) < 2 * each.standard_error for each in found]) > 0.85
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("case", ["normal", "50 prior sd out"])
+def test_the_variance_beyond_the_draws_is_that_of_the_true_tail(case, side):
+    inputs, law = KNOWN[case]
+    draws = from_law(inputs, law, np.random.default_rng(0)).posterior
+    z = (draws.points["theta"] - law.mean()) / law.std()
+    mean, sd = np.exp(1.5 * z).mean(), np.exp(1.5 * z).std()
+
+    def standard(z):
+        return side * (np.exp(1.5 * z) - mean) / sd
+
+    found = draws.unseen(lambda at: standard((at["theta"] - law.mean()) / law.std()))
+    truth = stats.norm.expect(lambda z: standard(z) ** 2, lb=z.max(), ub=20)
+    assert found == approx(truth, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "quantity", [lambda z: np.exp(2 * z), lambda z: -(stats.norm.sf(z) ** -0.6)]
+)
+def test_a_variance_that_lies_beyond_the_draws_is_refused(quantity):
+    # With no draw past 3.3 sd, the values themselves give no sign of it. The second is infinite.
+    rng = np.random.default_rng(0)
+    for size in 1, 20, 200:
+        z = stats.truncnorm(-3.3, 3.3).rvs((4000, size), random_state=rng)
+        prior = cr.Prior(lambda loc: stats.norm(loc, 2**0.5), loc=0).expand(size)
+        model = cr.Model(lambda z: stats.norm(z, 2**0.5))
+        result = cr.cumulative_robustness(prior, model, [0] * size, vary="prior", draws={"z": z})
+        assert np.isfinite(result.posterior.moments(lambda at: quantity(at["z"][:, 0]))[1])
+        with pytest.raises(NoRateError, match="too few points"):
+            result.sensitivity(lambda z: quantity(z[:, 0]))
