@@ -11,6 +11,7 @@ from cumrob.validation import Array
 
 LEAST_TAIL = 1e-290  # A smaller probability is about to underflow.
 NARROW = 1e-3  # An interval with less of its tail's mass than this loses digits by subtraction.
+UPPER = 2.0  # The normal score at which the upper tail begins. Below it, a gamma's is slow to find.
 
 
 def is_distribution(law: Any) -> bool:
@@ -23,6 +24,11 @@ def _log_mass(law: Any, x: Array) -> Array:
     """At extreme values SciPy's rounding can give a mass above 1, which would be a false peak."""
     logs = law.logpmf(x)
     return np.where(logs > 1e-6, np.nan, logs)
+
+
+def _only(wanted: Any, values: Array) -> Array:
+    """NaN for the rest, on which SciPy does no work."""
+    return np.where(wanted, values, np.nan)
 
 
 class Distribution:
@@ -41,16 +47,14 @@ class Distribution:
         self.logpdf = partial(_log_mass, law) if self.discrete else law.logpdf
 
     def normal_score(self, x: Array) -> Array:
-        """Φ⁻¹(F(x)), taken from the nearer tail."""
-        below = self.cdf(x)
-        return np.where(below < 0.5, special.ndtri(below), -special.ndtri(self.sf(x)))
+        """Φ⁻¹(F(x)). Near 1, F loses digits, so there it comes from the upper tail."""
+        z = special.ndtri(self.cdf(x))
+        return np.where(z > UPPER, -special.ndtri(self.sf(_only(z > UPPER, x))), z)
 
     def at_normal_score(self, z: Array) -> Array:
         """F⁻¹(Φ(z)), likewise."""
-        tail = special.ndtr(-np.abs(z))
-        # SciPy does no work for a NaN, and some of its quantile functions are slow.
-        below, above = np.where(z < 0, tail, np.nan), np.where(z < 0, np.nan, tail)
-        return np.where(z < 0, self.ppf(below), self.isf(above))
+        below, above = _only(z <= UPPER, special.ndtr(z)), _only(z > UPPER, special.ndtr(-z))
+        return np.where(z > UPPER, self.isf(above), self.ppf(below))
 
     def log_probability(self, lower: Array, upper: Array) -> Array:
         """log P(lower ≤ X ≤ upper), as a difference within the smaller tail."""
