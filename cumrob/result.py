@@ -61,7 +61,7 @@ class Robustness(WorstCase):
         (0.123, 0.251)
         """
         self._require_one("sensitivity")
-        return Sensitivity(self._problem, Quantity(quantity, self._problem))
+        return Sensitivity(self._problem, Quantity(quantity, self._problem), self._solution)
 
     def summary(self) -> Table:
         """Each parameter's mean and sd, and how far each input can move it at ε = 0.1."""
@@ -70,7 +70,7 @@ class Robustness(WorstCase):
         for name in self.posterior.names:
             quantity = Quantity(name, self._problem)
             try:
-                found = Sensitivity(self._problem, quantity)
+                found = Sensitivity(self._problem, quantity, self._solution)
                 mean, sd, rates = found.mean, found.sd, (*found.rates, found.rate)
                 moves = [number(USUAL_STEP * rate, 2) if rate else "–" for rate in rates]
             except NoRateError:

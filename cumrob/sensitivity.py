@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from scipy import optimize
 
 from cumrob import plots, printout
 from cumrob.display import Table, number
+from cumrob.eigenproblem import Solution
 from cumrob.problem import Problem
 from cumrob.quantity import Gradient, Quantity
 from cumrob.steps import QuantityStep
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 USUAL_STEP = 0.1  # The ε at which tables and plots show how far a quantity can move.
 LONGEST_STEP = 10.0  # The search for a tipping point ends here.
+NEAR_ENOUGH = 0.003  # In sd. From fresh random points, a mean is no surer than this.
 
 
 class Sensitivity(WorstCase):
@@ -39,13 +42,12 @@ class Sensitivity(WorstCase):
 
     _plots = "reach", *WorstCase._plots
 
-    def __init__(self, problem: Problem, quantity: Quantity) -> None:
+    def __init__(self, problem: Problem, quantity: Quantity, steepest: Solution) -> None:
         self._quantity, self._gradient = quantity, Gradient(problem, quantity)
+        self._steepest = steepest  # The worst change for the whole posterior.
         super().__init__(problem, self._gradient.factors)
         self.mean, self.sd = self._gradient.mean, self._gradient.sd
         self.rate = self._reach(self.k, 1)
-        # Draws that miss a skewed quantity's tail give too small a variance, and too large a k.
-        self._doubt += self.k * self._gradient.unseen
 
     @property
     def rates(self) -> Shares:
@@ -56,12 +58,26 @@ class Sensitivity(WorstCase):
         """How far a step moves the mean, to first order, if the inputs that move have this k."""
         return epsilon * self.sd * math.sqrt(2 * k)
 
-    def _influence(self, score: Array) -> Array:
+    def _slope(self, change: Solution) -> tuple[float, Array]:
+        """The mean's slope along one change, in sd, and each point's part in its error."""
+        standard, direct = self._gradient.standard, self._gradient.direct
+        parts = standard * self._score(change) + direct @ change.keywords
+        return parts.sum(), parts - self._problem.posterior.weights * parts.sum()
+
+    def _influence(self) -> Array:
         """Here k is the square of the mean's slope, over the variance."""
-        standard, weights = self._gradient.standard, self._problem.posterior.weights
-        slopes = standard * score + self._gradient.direct @ self._solution.keywords
-        slope = slopes.sum()
-        return 2 * slope * (slopes - weights * slope) - slope**2 * (standard**2 - weights)
+        slope, of_slope = self._slope(self._solution)
+        of_variance = self._gradient.standard**2 - self._problem.posterior.weights
+        return 2 * slope * of_slope - slope**2 * of_variance
+
+    def _doubt(self) -> float:
+        """Two more things can be missed: a slope, and a part of the variance.
+
+        A slope found to be 0 ± σ may be 2σ, and σ is largest where the scores are. And draws that
+        miss a skewed quantity's tail give too small a variance, and so too large a k.
+        """
+        noise = self._problem.posterior.error(self._slope(self._steepest)[1])
+        return super()._doubt() + 2 * noise**2 + self.k * self._gradient.unseen
 
     def perturbed(self, epsilon: float) -> QuantityStep:
         """An exact step along ``direction``. A positive ``epsilon`` raises the ``mean``."""
@@ -81,12 +97,18 @@ class Sensitivity(WorstCase):
         Its ``epsilon`` is negative for a value below the mean. It is refused if none is found
         before a step fails, or passes 10. Another direction could get there a little sooner.
         """
-        wanted = as_number(value, "value") - self.mean
+        wanted, start = as_number(value, "value") - self.mean, self._problem.posterior
+
+        @lru_cache(maxsize=2)
+        def towards(epsilon: float) -> QuantityStep:
+            return self.perturbed(math.copysign(epsilon, wanted))
 
         def short(epsilon: float) -> float:
             """How far the mean stays short of the value, after a step towards it."""
-            moved = self.perturbed(math.copysign(epsilon, wanted)).mean - self.mean
-            return abs(wanted) - math.copysign(1, wanted) * moved
+            step = towards(epsilon)
+            gap = abs(wanted) - math.copysign(1, wanted) * (step.mean - self.mean)
+            resampled = self._factors.halves and step.posterior.points is not start.points
+            return 0.0 if resampled and abs(gap) < NEAR_ENOUGH * self.sd else gap
 
         if abs(wanted) < 1e-9 * self.sd or short(0) <= 0:
             return self.perturbed(0)
@@ -96,8 +118,7 @@ class Sensitivity(WorstCase):
         while wall - near > 0.01 * wall > 1e-9:
             try:
                 if short(far) <= 0:
-                    root = optimize.brentq(short, near, far, xtol=1e-8 * far)
-                    return self.perturbed(math.copysign(root, wanted))
+                    return towards(optimize.brentq(short, near, far, xtol=1e-8 * far))
                 near = far
             except ValueError as error:
                 wall, reason = far, f" {error}"

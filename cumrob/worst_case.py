@@ -12,7 +12,7 @@ import numpy as np
 from cumrob import plots, printout
 from cumrob.data import ends
 from cumrob.display import Table
-from cumrob.eigenproblem import Factors, solve
+from cumrob.eigenproblem import Factors, Solution, solve
 from cumrob.inputs import DATA, MODEL
 from cumrob.problem import Problem
 from cumrob.steps import Direction, Perturbation, take_step
@@ -43,7 +43,6 @@ class WorstCase:
         self._problem, self._factors = problem, factors
         self._solution = solution = solve(factors, {*factors.of_inputs, DATA})
         self.k: Any = _plain(solution.k)
-        self._doubt = solution.doubt
         if not (solution.k > 0).all():
             raise NoRateError(
                 "What may move has no effect, or one too small for a float. By weights, that is so "
@@ -91,16 +90,21 @@ class WorstCase:
         """The Monte Carlo error of k, allowing for autocorrelation and bias. It is 0 if exact."""
         if not self._factors.halves:
             return 0.0
-        solution, points = self._solution, self._problem.posterior
-        score = self._problem.factors.posterior.times(solution.keywords, solution.data)
-        influence = self._influence(score) - self.k * self._problem.cost_influence(
-            solution.keywords
-        )
-        return math.hypot(points.error(influence), self._doubt)
+        costs = self.k * self._problem.cost_influence(self._solution.keywords)
+        return math.hypot(self._problem.posterior.error(self._influence() - costs), self._doubt())
 
-    def _influence(self, score: Array) -> Array:
+    def _score(self, change: Solution) -> Array:
+        """Each point's score along one change, times the root of its weight."""
+        return self._problem.factors.posterior.times(change.keywords, change.data)
+
+    def _influence(self) -> Array:
         """Each point's part in the error of k, which is the variance of the worst score."""
+        score = self._score(self._solution)
         return score**2 - self._problem.posterior.weights * (score @ score)
+
+    def _doubt(self) -> float:
+        """The error that is not a sum of such parts."""
+        return self._solution.doubt
 
     def perturbed(self, epsilon: float) -> Perturbation:
         """Step ``epsilon``, of either sign, along ``direction``, giving a :class:`Perturbation`.

@@ -8,13 +8,15 @@ from cumrob.data_distance import DataDistance
 from cumrob.distributions import Distribution
 from cumrob.eigenproblem import PosteriorFactor
 from cumrob.general.checks import explain
-from cumrob.general.points import Points, WeightedPoints, blocks, count
+from cumrob.general.draws import Draws
+from cumrob.general.points import Points, WeightedPoints, blocks, count, effective_size
 from cumrob.general.scores import CENTRAL, FORWARD, Differences, Family
 from cumrob.general.terms import Joint, Term
 from cumrob.inputs import MODEL, Coordinate
 from cumrob.validation import Array
 
 MOST_DISAGREEMENT = 2e-4  # Between two rules' scores, as a part of their variance.
+SLIGHT = 0.1  # A k below this, and below this part of the whole, need not be well measured.
 
 
 class Covariance:
@@ -85,10 +87,12 @@ class Covariance:
 
         sizes = squares(*factor)
         remedy = 'Fix the keyword at fault, or try data_distance="weights".'
+        if is_draws := isinstance(points, Draws):
+            self._require_enough_draws(factor.keywords**2 / costs, sizes.sum())
         if points.rests_on_tail(sizes):
             raise ValueError(
                 "k rests on the posterior's far tail, or on too few points, as near a cusp. So it "
-                f"may be infinite. {remedy} If neither helps, pass draws=."
+                f"may be infinite. {remedy} Or try {'without' if is_draws else 'with'} draws=."
             )
         if not points.is_random:
             # Nodes crowd into a cusp, where the step of a difference hides it.
@@ -98,6 +102,17 @@ class Covariance:
                 raise ValueError(
                     "k changes with the step in its derivatives, so it is infinite or a density is "
                     f"too rough, as at a cusp. {remedy}"
+                )
+
+    def _require_enough_draws(self, squares: Array, total: float) -> None:
+        """One prior's k may rest on a handful of draws, though the data's scores hide that."""
+        for owner in self.steps:
+            own = squares[:, [each.owner == owner for each in self.coordinates]].sum(axis=1)
+            if own.sum() > SLIGHT * min(total, 1) and effective_size(own) < np.sqrt(own.size) / 2:
+                raise ValueError(
+                    f"The k of {self.joint.terms[owner].label} rests on about "
+                    f"{effective_size(own):.0f} draws in a far tail, which are too few to measure "
+                    "it. Try without draws=, or write its keywords into its function."
                 )
 
 

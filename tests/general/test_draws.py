@@ -11,7 +11,7 @@ from line import CASE, COVARIANCE, MEAN, MODEL, PRIORS, X, analyse, sample
 from practice import analyse as analyse_case
 from practice import schools
 from pytest import approx
-from scipy import stats
+from scipy import special, stats
 
 import cumrob as cr
 from cumrob.validation import NoRateError
@@ -276,3 +276,31 @@ def test_a_variance_that_lies_beyond_the_draws_is_refused(quantity):
         assert np.isfinite(result.posterior.moments(lambda at: quantity(at["z"][:, 0]))[1])
         with pytest.raises(NoRateError, match="too few points"):
             result.sensitivity(lambda z: quantity(z[:, 0]))
+
+
+def test_the_error_allows_for_a_slope_that_noise_has_hidden():
+    # Two binomial arms. The data's slope for one arm is about as large as its noise.
+    n, x, rng = 100_000, np.array([1200, 1290]), np.random.default_rng(0)
+    a, b = x + 1, n - x + 1
+    slopes = np.array([b[1], -a[1]]) / (n + 2) ** 2  # Cov(p, log p) and Cov(p, log(1 - p)).
+    information = np.eye(2) * special.polygamma(1, 1) - special.polygamma(1, 2)
+    squares = slopes @ np.linalg.solve(information, slopes) + (slopes @ [x[1], n - x[1]]) ** 2
+    truth = squares / stats.beta(a[1], b[1]).var()
+    prior = dict.fromkeys(["first", "second"], cr.Prior(stats.beta, a=1, b=1))
+    model = cr.Model(lambda first, second: stats.binom(n, np.hstack([first, second])))
+    for _ in range(60):
+        draws = dict(zip(prior, rng.beta(a, b, (4000, 2)).T, strict=True))
+        found = cr.cumulative_robustness(prior, model, x, draws=draws).sensitivity("second")
+        assert found.k == approx(truth, abs=3 * found.standard_error)
+
+
+def test_a_prior_whose_k_rests_on_a_few_draws_is_refused_though_the_data_lead():
+    # The posterior has a shelf of little mass near zero, where this prior's score is large.
+    prior = cr.Prior(stats.invgamma, a=0.001, scale=0.001)
+    x, rng = 1.5 * stats.norm.ppf((np.arange(30) + 0.5) / 30), np.random.default_rng(0)
+    inputs = prior, cr.Model(lambda v: stats.norm(0, np.sqrt(1 + v))), x
+    exact = cr.cumulative_robustness(*inputs)
+    assert exact.alone.data > 10 * exact.alone.prior > 10
+    draws = {"v": exact.posterior.quantile("v", rng.random(2000))}
+    with pytest.raises(ValueError, match=r"prior of 'v' rests on .* without draws="):
+        cr.cumulative_robustness(*inputs, draws=draws)

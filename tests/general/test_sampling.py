@@ -1,6 +1,7 @@
 """Several parameters with no sampler: right within the stated error, or refused."""
 
 import itertools
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from pytest import approx
 from scipy import linalg, special, stats
 
 import cumrob as cr
+from cumrob.general import problem
 from cumrob.general.sobol import MOST_ERROR
 
 LOCATION_AND_SCALE = NORMAL[1]
@@ -361,3 +363,14 @@ def test_a_posterior_narrower_than_the_floats_of_its_prior_is_refused(seed):
     priors, x = {"mu": normal(1e11), "sigma": HALF_CAUCHY}, 5 + 1e-6 * SAMPLE[::10]
     with pytest.raises(ValueError, match="could not be integrated"):
         cr.cumulative_robustness(priors, LOCATION_AND_SCALE, x, rng=seed)
+
+
+def test_a_far_tipping_point_is_not_sought_within_the_noise_of_fresh_points(monkeypatch):
+    mean = cr.cumulative_robustness(*schools(), data_distance="weights").sensitivity("mu")
+    monkeypatch.setattr(problem, "sample", sample := Mock(wraps=problem.sample))
+    tip = mean.tipping_point(0)
+    assert 0 < sample.call_count <= 5
+    refit = cr.cumulative_robustness(
+        tip.prior, *schools(errors=SCHOOLS.standard_error / np.sqrt(tip.weights))[1:], rng=1
+    )
+    assert refit.posterior.mean["mu"] == approx(0, abs=0.01 * mean.sd)
