@@ -292,7 +292,7 @@ SMALL: dict[str, Call] = {
 
 
 def milliseconds(time: float) -> str:
-    return f"{float(f'{1000 * time:.2g}'):,g} ms"
+    return f"{float(f'{1000 * time:.2g}'):,g}\N{NBSP}ms"
 
 
 def ratio(value: float) -> str:
@@ -321,7 +321,7 @@ def main() -> None:
     rows = []
     for job, (size, make) in JOBS.items():
         costs = [
-            f"{milliseconds(seconds(c))}, {megabytes(c):,.1f} MB"
+            f"{milliseconds(seconds(c))}, {megabytes(c):,.1f}\N{NBSP}MB"
             for c in (make(size), make(10 * size))
         ]
         rows.append([job, f"{size:,}", *costs])
