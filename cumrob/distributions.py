@@ -53,8 +53,9 @@ class Distribution:
 
     def at_normal_score(self, z: Array) -> Array:
         """F⁻¹(Φ(z)), likewise."""
-        below, above = _only(z <= UPPER, special.ndtr(z)), _only(z > UPPER, special.ndtr(-z))
-        return np.where(z > UPPER, self.isf(above), self.ppf(below))
+        upper = z > UPPER
+        tail = special.ndtr(np.where(upper, -z, z))
+        return np.where(upper, self.isf(_only(upper, tail)), self.ppf(_only(~upper, tail)))
 
     def log_probability(self, lower: Array, upper: Array) -> Array:
         """log P(lower ≤ X ≤ upper), as a difference within the smaller tail."""

@@ -58,7 +58,7 @@ class Unchanged(Chart):
         return self.joint.split(z)
 
     def log_prior(self, z: Array) -> Array:
-        return np.sum([term.log_density(self.points(z)) for term in self.joint.priors], axis=0)
+        return self.joint.log_prior(self.points(z))
 
 
 def log_normal(z: Array) -> Array:

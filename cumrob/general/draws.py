@@ -28,10 +28,11 @@ class Draws(WeightedPoints):
         super().__init__(points, np.full(chains * length, 1 / (chains * length)))
         middle = chains * length // 2
         self.chains, self.halves = chains, (slice(middle), slice(middle, None))
-        for chart in Chart(joint), Unchanged(joint):
-            self.chart, self.z = chart, chart.scores(points)
-            if np.abs(self.z).max() < MOST_SCORE:
-                break
+        self.chart = Chart(joint)
+        self.z = self.chart.scores(points)
+        if not np.abs(self.z).max() < MOST_SCORE:
+            self.chart = Unchanged(joint)
+            self.z = self.chart.scores(points)
 
     def error(self, influence: Array) -> float:
         """It is widened because in a skewed series a low mean comes with a low error.

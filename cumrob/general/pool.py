@@ -106,7 +106,7 @@ class Pool:
         require_no_underflow(joint, lost, peak)
         keep = self.weights > NEGLIGIBLE / self.weights.size
         # A few points may have rounded to an edge at which the prior is infinite.
-        keep &= np.isfinite(sum(term.log_density(points) for term in joint.priors))
+        keep &= np.isfinite(joint.log_prior(points))
         if self.weights[~keep].sum() > MOST_LOST:
             raise too_hard(OUT_OF_REACH)
         rows = np.flatnonzero(keep)[np.argsort(self.batch[keep], kind="stable")]

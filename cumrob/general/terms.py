@@ -111,6 +111,9 @@ class Joint:
         total = np.sum([term.log_density(points) for term in self.terms.values()], axis=0)
         return np.where(np.isnan(total), -np.inf, total)
 
+    def log_prior(self, points: Points) -> Array:
+        return np.sum([term.log_density(points) for term in self.priors], axis=0)
+
     def split(self, columns: Array) -> Points:
         """Points from a matrix that has a column for each unknown, in the order of ``priors``."""
         pieces = np.hsplit(columns, np.cumsum([term.size for term in self.priors])[:-1])
